@@ -1,0 +1,5 @@
+import sys
+
+from mmpops.cli import main
+
+sys.exit(main())

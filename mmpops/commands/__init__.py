@@ -1,0 +1,1 @@
+"""What each subcommand does. ``mmpops.cli`` imports one only when it runs."""

@@ -1,0 +1,36 @@
+"""``mmpops check``. It does not import torch."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from mmpops.commands.score import reader_options
+from mmpops.datasets import Split, read_split
+from mmpops.datasets.check import find_problems
+from mmpops.datasets.readers import find_layout
+from mmpops.errors import InputError, raise_problems
+from mmpops.evaluation.report import markdown_table
+
+
+def run(args: Namespace) -> None:
+    data = Path(args.data).expanduser()
+    print(f'Layout: {"one annotation file" if data.is_file() else find_layout(data)[0].name}')
+    rows, problems = [], []
+    for part in ('test',) if data.is_file() else ('train', 'test'):
+        try:
+            split = read_split(data, part, **reader_options(args))
+        except InputError as error:
+            problems.append(str(error))
+        else:
+            rows.append([part, *map(str, _counts(split))])
+            problems += find_problems(split)
+    print(markdown_table(['Split', 'Images', 'Boxes', 'Labelled', 'Identities', 'Queries'], rows))
+    if not problems and all(row[1] == '0' for row in rows):
+        problems.append(f'{data}: lists no images')
+    raise_problems(list(dict.fromkeys(problems)))
+    print('No problems found.')
+
+
+def _counts(split: Split) -> tuple[int, ...]:
+    people = [person for scene in split.scenes for person in scene.people]
+    labelled = len(people) - people.count(None)
+    return len(split.scenes), len(people), labelled, len(split.appearances), len(split.queries)

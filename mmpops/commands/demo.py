@@ -1,0 +1,31 @@
+"""``mmpops demo``."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from mmpops.commands.run_config import load_config, run_training
+from mmpops.compat import config_folder
+from mmpops.datasets import read_split
+from mmpops.datasets.toy import make_toy_data
+from mmpops.evaluation import Results
+from mmpops.evaluation.scoring import SCORE_THRESHOLD
+from mmpops.evaluation.search import rankings
+from mmpops.visualization.matches import draw_ranking
+
+
+def run(args: Namespace) -> None:
+    cfg = load_config(config_folder() / 'pops/pops_swin-t_demo.py', args.cfg_options)
+    work_dir = Path(args.work_dir or 'work_dirs/demo')
+    cfg.work_dir = str(work_dir)
+    if not cfg.data_root:
+        cfg.data_root = str(work_dir / 'toy_data')
+        print(f'Drawing three toy domains in {cfg.data_root}')
+        make_toy_data(Path(cfg.data_root))
+    run_training(cfg, args)
+
+    name = (cfg.domain_order or [cfg.domains[0].name])[0]
+    split = read_split(Path(cfg.data_root, name), 'test')
+    results = Results.load(work_dir / f'results/{name}.npz').matched_to(split, SCORE_THRESHOLD)
+    picture = work_dir / 'matches.png'
+    draw_ranking(split, results, split.queries[0], next(rankings(split, results))).save(picture)
+    print(f'The model is in {work_dir / "model"}. {picture} shows a query and its best matches.')

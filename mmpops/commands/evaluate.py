@@ -1,0 +1,33 @@
+"""``mmpops eval``."""
+
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from mmpops.commands.score import print_scores, reader_options
+from mmpops.datasets import read_split
+from mmpops.datasets.check import find_problems
+from mmpops.errors import InputError, raise_problems
+from mmpops.evaluation import score
+
+
+def run(args: Namespace) -> None:
+    split = read_split(args.data, 'test', **reader_options(args))
+    if not split.scenes:
+        raise InputError(f'{args.data}: has no test split')
+    raise_problems(find_problems(split))
+
+    with redirect_stdout(sys.stderr):  # MMEngine logs to standard output
+        from mmpops.engine.device import place
+        from mmpops.engine.model_folder import ModelFolder
+        from mmpops.engine.testing import Tester, routing_counts
+
+        model = place(ModelFolder(args.model).load())
+        if not model.domains:
+            raise InputError(f'{args.model}: has learned no domain yet')
+        results = Tester(model).results(split, domain=args.domain)
+    if args.out:
+        results.save(Path(args.out))
+    scores = score(split, results, args.cross_camera, args.coco)
+    print_scores(dict(scores, routing=routing_counts(results)), args.json)

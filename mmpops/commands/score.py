@@ -1,0 +1,29 @@
+"""``mmpops score``. It does not import torch."""
+
+import json
+from argparse import Namespace
+
+from mmpops.datasets import read_split
+from mmpops.evaluation import Results, score
+from mmpops.evaluation.report import percent
+
+
+def run(args: Namespace) -> None:
+    results = Results.load(args.results)
+    split = read_split(args.annotations, 'test', **reader_options(args))
+    print_scores(score(split, results, args.cross_camera, args.coco), args.json)
+
+
+def reader_options(args: Namespace) -> dict:
+    return dict(gallery=args.gallery) if args.gallery else {}
+
+
+def print_scores(scores: dict, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(scores))
+        return
+    for name, value in scores.items():
+        if isinstance(value, dict):
+            print(f'{name:<12}' + ', '.join(f'{key} {count}' for key, count in value.items()))
+        else:
+            print(f'{name:<12}{percent(value):>5}')

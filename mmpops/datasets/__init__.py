@@ -1,0 +1,6 @@
+"""Files to records. Only ``dataset``, ``transforms`` and ``loaders`` import torch."""
+
+from mmpops.datasets.readers import read_split
+from mmpops.datasets.records import Query, Scene, Split
+
+__all__ = ['Query', 'Scene', 'Split', 'read_split']

@@ -1,0 +1,76 @@
+"""Finds everything that is wrong with a split, at once."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from mmpops.datasets.records import Scene, Split
+
+MAX_PIXELS = 80_000_000
+
+
+def find_problems(split: Split) -> list[str]:
+    """All faults of the annotations and the images, each with its file and record."""
+    problems = annotation_problems(split)
+    absent = {folder for folder in {s.folder for s in split.scenes} if not folder.is_dir()}
+    problems += [f'{folder}: the folder of images does not exist' for folder in sorted(absent)]
+    scenes = [scene for scene in split.scenes if scene.folder not in absent]
+    with ThreadPoolExecutor() as pool:
+        for scene, found in zip(scenes, pool.map(_image_problems, scenes)):
+            problems += [f'{split.source}: {scene.name}: {problem}' for problem in found]
+    return problems
+
+
+def annotation_problems(split: Split) -> list[str]:
+    """The faults that show without opening an image."""
+    names = Counter(scene.name for scene in split.scenes)
+    problems = [f'{name}: is listed {count} times' for name, count in names.items() if count > 1]
+    boxes = np.concatenate([np.zeros((0, 4)), *(scene.boxes for scene in split.scenes)])
+    owners = np.repeat(np.arange(len(split.scenes)), [len(s.boxes) for s in split.scenes])
+    for row in np.flatnonzero(_is_empty(boxes)):
+        problems.append(f'{split.scenes[owners[row]].name}: {_describe(boxes[row])} is empty')
+    for number, query in enumerate(split.queries):
+        subject = f'query {number} in {split.scenes[query.scene].name}'
+        if not len(query.targets):
+            problems.append(f'{subject}: has no match in its gallery')
+        if _is_empty(query.box):
+            problems.append(f'{subject}: {_describe(query.box)} is empty')
+    return split.problems + [f'{split.source}: {problem}' for problem in problems]
+
+
+def _is_empty(boxes: np.ndarray) -> np.ndarray:
+    return ~(np.isfinite(boxes).all(-1) & (boxes[..., 2:] > boxes[..., :2]).all(-1))
+
+
+def _describe(box: np.ndarray) -> str:
+    x, y, right, bottom = box
+    return f'the box [{x:g}, {y:g}, {right - x:g}, {bottom - y:g}]'
+
+
+def _image_problems(scene: Scene) -> list[str]:
+    try:
+        size = image_size(scene.path)
+    except FileNotFoundError:
+        return [f'the image is missing from {scene.folder}']
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        return [f'the image is unreadable: {error}']
+    if scene.size not in (None, size):
+        return ['the image is {} x {}, but is annotated as {} x {}'.format(*size, *scene.size)]
+    outside = ((scene.boxes[:, :2] >= size) | (scene.boxes[:, 2:] <= 0)).any(1)
+    outside &= ~_is_empty(scene.boxes)
+    return [f'{_describe(box)} lies outside the image' for box in scene.boxes[outside]]
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """Width and height as a viewer shows them. Decodes a small version, to notice damage."""
+    with Image.open(path) as image:
+        width, height = image.size
+        if width * height > MAX_PIXELS:
+            raise ValueError(f'{width} x {height} is over the limit of {MAX_PIXELS:,} pixels')
+        image.draft('L', (1, 1))
+        image.load()
+        turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return (height, width) if turned else (width, height)

@@ -1,0 +1,90 @@
+"""Data loaders whose batches depend on the seed and the step alone."""
+
+import os
+import random
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine import dist
+from mmengine.dataset import pseudo_collate
+from torch.utils.data import DataLoader, Dataset
+
+
+def seed_everything(*key: int) -> None:
+    """Seed Python, NumPy and torch from a tuple of numbers."""
+    seed = int(np.random.SeedSequence(key).generate_state(1)[0])
+    random.seed(seed)
+    np.random.seed(seed)
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed(seed)
+
+
+class StepSampler:
+    """Endless batches from ``first_step`` on, reshuffled each epoch. Its length is one epoch's.
+
+    Yields lists of (index, seed key). ``batch_size`` counts all processes.
+    """
+
+    sampler = None  # MMEngine's hooks expect a batch sampler to have one
+
+    def __init__(self, size: int, batch_size: int, seed: int, first_step: int = 0) -> None:
+        self.size, self.batch_size, self.seed, self.first_step = size, batch_size, seed, first_step
+
+    def __len__(self) -> int:
+        return -(-self.size // self.batch_size)
+
+    def __iter__(self) -> Iterator[list[tuple[int, tuple[int, ...]]]]:
+        rank, world_size = dist.get_dist_info()
+        epoch, start = divmod(self.first_step, len(self))
+        while True:
+            order = np.random.default_rng([self.seed, epoch]).permutation(self.size)
+            for step in range(start, len(self)):
+                places = range(step * self.batch_size, (step + 1) * self.batch_size)
+                yield [
+                    (int(order[place % self.size]), (self.seed, epoch, place))
+                    for place in places[rank::world_size]
+                ]
+            epoch, start = epoch + 1, 0
+
+
+class _Seeded(Dataset):
+    """Augments each item from its own seed, whichever worker loads it."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.dataset, self.metainfo = dataset, dataset.metainfo
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def __getitem__(self, draw: tuple[int, tuple[int, ...]]) -> dict:
+        seed_everything(*draw[1])
+        return self.dataset[draw[0]]
+
+
+def _loader(dataset: Any, batches: Any, num_workers: int | None) -> DataLoader:
+    on_gpu = torch.cuda.is_available()
+    if num_workers is None:  # on the CPU, the model needs every core
+        num_workers = min(8, (os.cpu_count() or 1) // torch.cuda.device_count()) if on_gpu else 0
+    return DataLoader(
+        dataset,
+        batch_sampler=batches,
+        num_workers=num_workers,
+        collate_fn=pseudo_collate,
+        pin_memory=on_gpu,
+    )
+
+
+def training_loader(dataset: Any, sampler: StepSampler, num_workers: int | None) -> DataLoader:
+    return _loader(_Seeded(dataset), sampler, num_workers)
+
+
+def ordered_loader(
+    dataset: Any, indices: Sequence[int], batch_size: int, num_workers: int | None
+) -> DataLoader:
+    """This process's share of the batches of ``indices``."""
+    rank, world_size = dist.get_dist_info()
+    batches = [indices[i : i + batch_size] for i in range(0, len(indices), batch_size)]
+    return _loader(dataset, batches[rank::world_size], num_workers)

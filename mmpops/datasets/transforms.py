@@ -1,0 +1,36 @@
+"""The last step of every pipeline."""
+
+import numpy as np
+import torch
+from mmcv.transforms import BaseTransform
+from mmdet.structures import DetDataSample
+from mmdet.structures.bbox import BaseBoxes
+from mmengine.structures import InstanceData
+
+from mmpops.registry import TRANSFORMS
+
+
+@TRANSFORMS.register_module()
+class PackScene(BaseTransform):
+    """mmdet's ``PackDetInputs``, with identities and query boxes.
+
+    The image becomes a uint8 BGR tensor (3, H, W) that shares its memory.
+    """
+
+    META = ('img_id', 'img_path', 'ori_shape', 'img_shape', 'scale_factor', 'flip')
+
+    def transform(self, results: dict) -> dict:
+        sample = DetDataSample(metainfo={key: results[key] for key in self.META if key in results})
+        if 'gt_bboxes' in results:
+            boxes = results['gt_bboxes']
+            sample.gt_instances = InstanceData(
+                bboxes=boxes.tensor
+                if isinstance(boxes, BaseBoxes)
+                else torch.tensor(boxes).float(),
+                labels=torch.from_numpy(results['gt_bboxes_labels']),
+                person_ids=torch.from_numpy(results['gt_instances_ids']),
+            )
+        if 'query_boxes' in results:
+            sample.query_boxes = torch.from_numpy(results['query_boxes'])
+        image = torch.from_numpy(np.ascontiguousarray(results['img'])).permute(2, 0, 1)
+        return dict(inputs=image, data_samples=sample)

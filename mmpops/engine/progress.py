@@ -1,0 +1,89 @@
+"""What a work directory remembers, so that a killed run can go on."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+from mmengine.dist import is_main_process, master_only
+
+from mmpops.errors import InputError, blame
+from mmpops.files import replacing, write_json
+
+FORMAT_VERSION = 1
+
+
+class Progress:
+    """The ``state`` folder of a work directory.
+
+    Attributes:
+        settings: A fingerprint of the model and of each stage that has begun.
+        scores: For each finished domain, the scores of all domains up to it.
+    """
+
+    def __init__(self, work_dir: str | Path) -> None:
+        self.folder = Path(work_dir) / 'state'
+        self.settings: dict[str, str] = {}
+        self.scores: dict[str, dict] = {}
+        if (file := self.folder / 'progress.json').exists():
+            with blame(file):
+                saved = json.loads(file.read_bytes())
+                if saved['format_version'] > FORMAT_VERSION:
+                    raise ValueError('was written by a newer mmpops; upgrade to resume it')
+                self.settings, self.scores = saved['settings'], saved['scores']
+
+    def begin(self, settings: dict[str, str]) -> None:
+        """Accept a run with these fingerprints. Only stages that have not begun may differ."""
+        now = iter(settings.items())
+        for before in self.settings.items():
+            if before != next(now, None):
+                raise InputError(
+                    f'{self.folder.parent}: cannot resume, because the settings of {before[0]} '
+                    'have changed since it began. Restore them, or use another --work-dir'
+                )
+        self.settings.update([next(iter(settings.items()))])
+
+    def clear(self) -> None:
+        """Delete the model, the state and the results of an earlier run. Its logs stay."""
+        self.settings, self.scores = {}, {}
+        if is_main_process():
+            for name in ('model', 'state', 'results'):
+                shutil.rmtree(self.folder.parent / name, ignore_errors=True)
+            for name in ('results.md', 'results.json'):
+                (self.folder.parent / name).unlink(missing_ok=True)
+
+    @master_only
+    def write(self) -> None:
+        state = dict(format_version=FORMAT_VERSION, settings=self.settings, scores=self.scores)
+        write_json(self.folder / 'progress.json', state)
+
+    @master_only
+    def save_tensors(self, name: str, state: dict[str, Any]) -> None:
+        with replacing(self.folder / f'{name}.pth') as partial:
+            torch.save(state, partial)
+
+    def load_tensors(self, name: str) -> dict[str, Any] | None:
+        if not (file := self.folder / f'{name}.pth').exists():
+            return None
+        with blame(file):
+            return torch.load(file, map_location='cpu', weights_only=True)
+
+    @master_only
+    def drop_tensors(self, name: str) -> None:
+        (self.folder / f'{name}.pth').unlink(missing_ok=True)
+
+
+@contextmanager
+def sole_writer(work_dir: str | Path) -> Iterator[None]:
+    """Refuse a work directory in which another run is training."""
+    with ExitStack() as stack:
+        if is_main_process():
+            try:
+                stack.enter_context(FileLock(Path(work_dir) / '.lock', timeout=0))
+            except Timeout:
+                raise InputError(f'{work_dir}: another run is training there') from None
+        yield

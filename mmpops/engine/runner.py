@@ -1,0 +1,244 @@
+"""The runner that learns domains one after another."""
+
+import copy
+import logging
+import zlib
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine import Config, DefaultScope, dist
+from mmengine.logging import MMLogger
+from mmengine.model import MMDistributedDataParallel
+from mmengine.runner import Runner
+
+from mmpops.datasets.dataset import PersonSearchDataset
+from mmpops.datasets.loaders import StepSampler, seed_everything, training_loader
+from mmpops.engine.assessment import Assessment
+from mmpops.engine.device import place
+from mmpops.engine.loop import StageLoop
+from mmpops.engine.model_folder import ModelFolder
+from mmpops.engine.progress import Progress, sole_writer
+from mmpops.engine.safe_config import portable
+from mmpops.engine.stages import Stage, fingerprint, plan_stages
+from mmpops.engine.testing import Tester
+from mmpops.errors import InputError, collect, raise_problems
+from mmpops.evaluation.report import percent, to_markdown
+from mmpops.models import PoPS
+from mmpops.registry import MODELS, RUNNERS
+
+
+@RUNNERS.register_module()
+class ContinualRunner(Runner):
+    """Pre-trains the detector, then learns each domain of the config in turn.
+
+    After each domain it saves that domain's shard in ``<work_dir>/model`` and tests all domains
+    so far. ``docs/training.md`` describes the config. ``load_from`` names a model folder: the
+    base to train on, or the model to test.
+    """
+
+    detector: PoPS
+
+    def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
+        """MMEngine's pages of start-up details go to the log file alone."""
+        logger = super().build_logger(*args, **kwargs)
+        self._console_level = logger.handlers[0].level
+        logger.handlers[0].setLevel(max(logging.WARNING, self._console_level))
+        return logger
+
+    def build_model(self, model: Any) -> torch.nn.Module:
+        """The model is built later, so that its faults are reported with those of the stages."""
+        return torch.nn.Module()
+
+    def wrap_model(self, model_wrapper_cfg: Any, model: Any) -> Any:
+        """Each stage trains other weights, and so wraps the model itself."""
+        return model
+
+    def dump_config(self) -> None:
+        """The config is saved beside the log. It replaces no earlier run's."""
+
+    def train(self) -> PoPS:
+        """Run the stages that are left, and write the report."""
+        with sole_writer(self.work_dir):
+            self._train_stages()
+        return self.detector
+
+    def _train_stages(self) -> None:
+        folder, progress = ModelFolder(Path(self.work_dir) / 'model'), Progress(self.work_dir)
+        overwrite = self.cfg.get('overwrite', False)
+        if (progress.settings or folder.exists()) and not (self._resume or overwrite):
+            raise InputError(
+                f'{self.work_dir} holds an earlier run: add --resume to continue it, '
+                '--overwrite to replace it, or choose another --work-dir'
+            )
+        stages = self._prepare(training=True)
+        has_base = folder.exists() and not overwrite
+        if has_base:
+            folder.load_into(self.detector)
+        elif self._load_from:
+            ModelFolder(self._load_from).load_base(self.detector)
+        else:
+            self.detector.init_weights()
+        dist.barrier()  # every process has seen the work directory as it was
+        if overwrite:  # only now, when nothing stands in the way of the new run
+            progress.clear()
+        model = dict(portable(self.cfg.model), seed=self.seed, precision=None)
+        progress.begin({'the model': fingerprint(model)} | {s.name: s.fingerprint for s in stages})
+        dist.barrier()
+        self.call_hook('before_run')
+
+        domains = [stage for stage in stages if stage.is_domain]
+        if not has_base:
+            for stage in stages[: len(stages) - len(domains)]:
+                self._fit(stage, progress)
+            if dist.is_main_process():
+                folder.save_base(self.detector, self.cfg.model)
+            progress.drop_tensors('checkpoint')
+        for count, stage in enumerate(domains, 1):
+            if stage.name not in self.detector.domain_names:
+                self._learn(stage, progress, folder)
+            if stage.name not in progress.scores:
+                progress.scores[stage.name] = self.assessment.scores(domains[:count])
+                progress.write()
+                scores = progress.scores[stage.name].items()
+                summary = ', '.join(f'{name} {percent(s.get("mAP"))}' for name, s in scores)
+                self.logger.info(f'mAP after {stage.name}: {summary}')
+        if domains:
+            self._report(domains, progress.scores)
+        self.call_hook('after_run')
+
+    def test(self) -> dict[str, Any]:
+        """Test the model folder ``load_from`` on the config's domains, and write the report."""
+        if not self._load_from:
+            raise InputError('there is no model to test: set load_from to a model folder')
+        stages = self._prepare(training=False)
+        model = self.detector
+        ModelFolder(self._load_from).load_into(model)
+        if absent := [stage.name for stage in stages if stage.name not in model.domain_names]:
+            raise InputError(f'{self._load_from}: has not learned {", ".join(absent)}')
+        stages.sort(key=lambda stage: model.domain_names.index(stage.name))
+
+        # Without its later shards, a model is what it was after an earlier domain.
+        history, all_domains = {}, model.domains
+        for stage in [] if model.prompts.state_dict() else stages[:-1]:
+            model.domains = all_domains[: model.domain_names.index(stage.name) + 1]
+            history[stage.name] = self.assessment.scores([stage], save=False)
+            model.domains = all_domains
+        history[stages[-1].name] = self.assessment.scores(stages)
+        return self._report(stages, history)
+
+    def _prepare(self, training: bool) -> list[Stage]:
+        """Build the model and read the data. Raises all that is wrong with either at once."""
+        self.logger.handlers[0].setLevel(self._console_level)
+        self.logger.info('Checking the config and the data')
+        problems: list[str] = []
+        with DefaultScope.overwrite_default_scope('mmpops'):
+            stages = plan_stages(self.cfg, training, problems)
+        if not training and not stages:
+            problems.append('the config has no domain to test')
+        if self._load_from:
+            with collect(problems, 'load_from'):
+                ModelFolder(self._load_from).manifest()
+        with collect(problems, 'model'):
+            seed_everything(self.seed)
+            self.model = self.detector = place(MODELS.build(copy.deepcopy(self.cfg.model)))
+        with collect(problems, 'testing'):
+            testing = dict(self.cfg.get('testing', {}))
+            tester = Tester(self.model, testing.pop('batch_size', 8), self.cfg.get('num_workers'))
+            self.assessment = Assessment(tester, Path(self.work_dir), **testing)
+            if not isinstance(tester.batch_size, int) or tester.batch_size < 1:
+                raise ValueError(f'batch_size must be positive, not {tester.batch_size!r}')
+        for stage in stages if training and not problems else ():
+            if stage.batch_size % self.world_size:
+                problems.append(f'{stage.name}: batch_size must be a multiple of {self.world_size}')
+            labelled = any(split.appearances for split in stage.train_splits)
+            if stage.is_domain and self.detector.with_reid and not labelled:
+                problems.append(f'{stage.name}: no training box has an identity')
+        raise_problems(problems)
+        return stages
+
+    def _learn(self, stage: Stage, progress: Progress, folder: ModelFolder) -> None:
+        """Train one domain and save its shard."""
+        model = self.detector
+        if model.with_reid and model.domains:
+            memories = progress.load_tensors(f'memories-{len(model.domains)}')
+            for name, value in (memories or {}).items():
+                setattr(model.roi_head.loss_reid, name, value.to(model.device))
+        seed_everything(self._seed_of(stage))
+        num_identities = sum(len(split.appearances) for split in stage.train_splits)
+        model.learn_domain(stage.name, stage.test_scale, num_identities, stage.queue_size)
+        self._fit(stage, progress)
+        model.requires_grad_(False)
+        if model.router and model.router.fits_statistics:
+            scale = self.assessment.scale_of(stage)
+            scenes = self.assessment.tester.scenes(stage.train_splits, scale)
+            model.router.fit(scenes, model.domains[-1].signature)
+        if model.with_reid:
+            memories = model.roi_head.loss_reid.state_dict()
+            progress.save_tensors(f'memories-{len(model.domains)}', memories)
+        if dist.is_main_process():
+            folder.save_domain(model, stage.name)
+        progress.drop_tensors('checkpoint')
+        progress.drop_tensors(f'memories-{len(model.domains) - 1}')
+
+    def _fit(self, stage: Stage, progress: Progress) -> None:
+        """Train the weights that are not frozen, from the stage's checkpoint if it has one."""
+        model, seed = self.detector, self._seed_of(stage)
+        progress.settings[stage.name] = stage.fingerprint
+        progress.write()
+        checkpoint = progress.load_tensors('checkpoint')
+        if checkpoint and checkpoint['stage'] != stage.name:
+            checkpoint = None
+        steps = range(checkpoint['step'] if checkpoint else 0, stage.num_steps)
+        self.logger.info(f'{stage.name}: {stage.num_images} images, {len(steps)} steps')
+
+        def save(step: int) -> None:
+            frozen = {name for name, p in model.named_parameters() if not p.requires_grad}
+            weights = {k: v for k, v in model.state_dict().items() if k not in frozen}
+            state = dict(model=weights, optimizer=self.optim_wrapper.state_dict())
+            progress.save_tensors('checkpoint', dict(state, stage=stage.name, step=step))
+
+        dataset = PersonSearchDataset(stage.train_splits, pipeline=stage.train_pipeline)
+        sampler = StepSampler(len(dataset), stage.batch_size, seed, steps.start)
+        loader = training_loader(dataset, sampler, self.cfg.get('num_workers'))
+        interval = 60 * self.cfg.get('checkpoint_minutes', 5)
+        self._train_loop = StageLoop(self, loader, steps, seed, save, interval)
+        self._build_optimizer(stage, steps.start)
+        if checkpoint:
+            model.load_state_dict(checkpoint['model'], strict=False)
+            self.optim_wrapper.load_state_dict(checkpoint['optimizer'])
+        if self.distributed:
+            self.model = MMDistributedDataParallel(
+                module=model, broadcast_buffers=False, find_unused_parameters=True
+            )
+        self.message_hub.log_scalars.clear()
+        for hook in self.hooks:
+            if hasattr(hook, 'time_sec_tot'):  # the timer's estimate of the time left
+                hook.time_sec_tot = 0
+        self.train_loop.run()
+        self.model = model
+
+    def _build_optimizer(self, stage: Stage, first_step: int) -> None:
+        config = Config(copy.deepcopy(stage.optim_wrapper))
+        if self.detector.dtype == torch.float16:
+            config.type = 'AmpOptimWrapper'  # for its loss scaling
+        config.paramwise_cfg = config.get('paramwise_cfg')
+        self.optim_wrapper = self.build_optim_wrapper(config.to_dict())
+        for group in self.optim_wrapper.optimizer.param_groups:
+            group['params'] = [weight for weight in group['params'] if weight.requires_grad]
+        self.optim_wrapper.initialize_count_status(self.detector, first_step, stage.num_steps)
+        self.param_schedulers = self.build_param_scheduler(stage.schedulers())
+        self.optim_wrapper.optimizer._global_step = first_step  # or the schedulers warn
+        for _ in range(first_step):
+            for scheduler in self.param_schedulers:
+                scheduler.step()
+
+    def _seed_of(self, stage: Stage) -> int:
+        return zlib.crc32(stage.name.encode(), self.seed)
+
+    def _report(self, stages: list[Stage], history: dict) -> dict[str, Any]:
+        self.report = self.assessment.report(stages, history)
+        self.logger.info(
+            f'Results, also in {self.work_dir}/results.md:\n{to_markdown(self.report)}'
+        )
+        return self.report

@@ -1,0 +1,205 @@
+"""The stages of a continual run, read from a config and checked before any of them starts."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmengine import Config
+from mmengine.dataset import Compose
+from mmengine.optim import build_optim_wrapper
+from torch import nn
+
+from mmpops.datasets.check import find_problems
+from mmpops.datasets.readers import read_split
+from mmpops.datasets.records import Split
+from mmpops.errors import InputError, collect
+from mmpops.models.detectors.domain import check_domain_name
+from mmpops.registry import PARAM_SCHEDULERS
+
+PRETRAINING = 'pre-training'
+
+
+@dataclass
+class Stage:
+    """Detection pre-training, or one domain. ``docs/training.md`` describes the fields."""
+
+    name: str
+    data: Any = None
+    batch_size: Any = None
+    epochs: Any = None
+    steps: Any = None
+    train_pipeline: Any = None
+    optim_wrapper: Any = None
+    param_scheduler: Any = field(default_factory=list)
+    data_share: Any = 1.0
+    test_scale: Any = None
+    queue_size: Any = 500
+    train_splits: list[Split] = field(default_factory=list, init=False, repr=False)
+    test_splits: dict[str, Split] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def is_domain(self) -> bool:
+        return self.name != PRETRAINING
+
+    @property
+    def num_images(self) -> int:
+        return sum(len(split.scenes) for split in self.train_splits)
+
+    @property
+    def epoch_length(self) -> int:
+        return max(1, -(-self.num_images // self.batch_size))
+
+    @property
+    def num_steps(self) -> int:
+        return self.steps or self.epochs * self.epoch_length
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that shapes the stage's training. The data's place does not."""
+        settings = {key: getattr(self, key) for key in _KEYS if key != 'data'}
+        names = [scene.name for split in self.train_splits for scene in split.scenes]
+        return fingerprint([settings, names])
+
+    def schedulers(self) -> list[dict]:
+        """The scheduler configs. One that has no ``end`` lasts to the end of the stage."""
+        configs = self.param_scheduler or []
+        ends = {True: -(-self.num_steps // self.epoch_length), False: self.num_steps}
+        completed = []
+        for config in [configs] if isinstance(configs, dict) else configs:
+            by_epoch = config.get('by_epoch', True)
+            completed.append({'end': ends[by_epoch], 'convert_to_iter_based': by_epoch, **config})
+        return completed
+
+
+_KEYS = [key.name for key in fields(Stage) if key.init]
+
+
+def fingerprint(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def plan_stages(cfg: Config, training: bool, problems: list[str]) -> list[Stage]:
+    """The stages in order, with their data read. Adds all that is wrong to ``problems``."""
+    entries = []
+    if training and cfg.get('pretrain') and not cfg.get('load_from'):
+        entries.append(dict(cfg.pretrain, name=PRETRAINING))
+    elif training and not cfg.get('load_from'):
+        problems.append('the config needs a pretrain stage, or a model folder as load_from')
+    with collect(problems, 'domains'):
+        entries += [_over(cfg.get('domain_defaults', {}), entry) for entry in _domain_entries(cfg)]
+
+    stages = []
+    for entry in entries:
+        stage = Stage(**{key: value for key, value in entry.items() if key in _KEYS})
+        found = [f'unknown setting {key}' for key in entry if key not in _KEYS]
+        found += _setting_problems(stage)
+        with collect(found, 'data'):
+            found += _read_data(stage, cfg, training)
+        if training:
+            found += _building_problems(stage)
+        problems += [f'{stage.name}: {problem}' for problem in found]
+        stages.append(stage)
+    return stages
+
+
+def _domain_entries(cfg: Config) -> list[dict]:
+    entries = {}
+    for entry in cfg.get('domains') or []:
+        check_domain_name(entry['name'])
+        if entry['name'].casefold() in {PRETRAINING, *map(str.casefold, entries)}:
+            raise ValueError(f'the name {entry["name"]} is taken')
+        entries[entry['name']] = entry
+    order = cfg.get('domain_order') or list(entries)
+    order = [order] if isinstance(order, str) else order
+    if not set(order) <= entries.keys() or len(set(order)) < len(order):
+        raise ValueError(f'domain_order {order} must pick from {list(entries)}, each once')
+    return [entries[name] for name in order]
+
+
+def _over(defaults: dict, entry: dict) -> dict:
+    """An entry merged over the defaults, by MMEngine's rules. It has epochs or steps, not both."""
+    if entry.get('epochs') or entry.get('steps'):
+        defaults = {k: v for k, v in defaults.items() if k not in ('epochs', 'steps')}
+    return Config._merge_a_into_b(entry, defaults)
+
+
+def _is_count(value: Any, least: int = 1) -> bool:
+    return isinstance(value, int) and not isinstance(value, bool) and value >= least
+
+
+def _setting_problems(stage: Stage) -> list[str]:
+    length = 'epochs' if stage.steps is None else 'steps'  # steps take precedence
+    rules = {
+        'batch_size': (_is_count(stage.batch_size), 'a positive integer'),
+        length: (_is_count(getattr(stage, length)), 'a positive integer'),
+        'queue_size': (_is_count(stage.queue_size, 0), 'an integer of at least 0'),
+        'data_share': (
+            isinstance(stage.data_share, int | float) and 0 < stage.data_share <= 1,
+            'above 0 and at most 1',
+        ),
+    }
+    if stage.is_domain:
+        sides = stage.test_scale if isinstance(stage.test_scale, list | tuple) else ()
+        fits = len(sides) == 2 and all(_is_count(side, 32) for side in sides)
+        rules['test_scale'] = fits, 'a long and a short side of at least 32 pixels'
+    return [
+        f'{key} must be {wanted}, not {getattr(stage, key)!r}'
+        for key, (holds, wanted) in rules.items()
+        if not holds
+    ]
+
+
+def _building_problems(stage: Stage) -> list[str]:
+    """Build the pipeline, the optimiser and the schedulers once, to see whether they can be."""
+    problems: list[str] = []
+    with collect(problems, 'train_pipeline'):
+        if not Compose(stage.train_pipeline).transforms:
+            raise ValueError('is empty')
+    optimizer = None
+    with collect(problems, 'optim_wrapper'):
+        optimizer = build_optim_wrapper(nn.Linear(1, 1), stage.optim_wrapper or {})
+    if optimizer and not _setting_problems(stage):
+        with collect(problems, 'param_scheduler'):
+            arguments = dict(optimizer=optimizer, epoch_length=stage.epoch_length)
+            for config in stage.schedulers():
+                PARAM_SCHEDULERS.build(config, default_args=arguments)
+    return problems
+
+
+def _read_data(stage: Stage, cfg: Config, training: bool) -> list[str]:
+    sources = stage.data if isinstance(stage.data, list | tuple) else [stage.data]
+    problems = []
+    for source in sources:
+        options = dict(source) if isinstance(source, dict) else dict(root=source)
+        root, origin = options.pop('root'), options.pop('origin', None)
+        if not isinstance(root, str):
+            raise ValueError(f'must be a path, not {root!r}')
+        root = Path(cfg.get('data_root') or '').expanduser() / Path(root).expanduser()
+        if not root.exists():
+            problems.append(f'{root} does not exist' + (f': put {origin} there' if origin else ''))
+            continue
+        try:
+            if training:
+                problems += _add_training_split(stage, read_split(root, 'train', **options))
+            if stage.is_domain:
+                split = read_split(root, 'test', **options)
+                stage.test_splits[stage.name if len(sources) == 1 else root.name] = split
+                problems += find_problems(split) if split.scenes else [f'{root} has no test images']
+        except InputError as error:
+            problems.append(str(error))
+    return list(dict.fromkeys(problems))
+
+
+def _add_training_split(stage: Stage, split: Split) -> list[str]:
+    if isinstance(stage.data_share, float) and 0 < stage.data_share < 1:
+        order = np.random.default_rng(0).permutation(len(split.scenes))
+        kept = sorted(order[: int(np.ceil(stage.data_share * len(order)))])
+        split = replace(split, scenes=[split.scenes[index] for index in kept])
+    stage.train_splits.append(split)
+    problems = find_problems(split)
+    if not any(len(scene.boxes) for scene in split.scenes):
+        problems.append(f'{split.source} has no boxes to train on')
+    return problems

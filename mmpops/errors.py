@@ -1,0 +1,44 @@
+"""The error for mistakes that the user can put right."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Bad data, config or model. The command line prints it without a traceback."""
+
+
+def raise_problems(problems: Sequence[str]) -> None:
+    """Raise one error that lists all ``problems``, if there are any."""
+    if len(problems) == 1:
+        raise InputError(problems[0])
+    if problems:
+        raise InputError('\n- '.join([f'{len(problems)} problems:', *problems]))
+
+
+@contextmanager
+def blame(subject: object) -> Iterator[None]:
+    """Report any failure inside as a fault of ``subject``, a file or a config value.
+
+    For calls that hand the user's input to a library, which may raise anything.
+    """
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f'{subject}: {error.strerror or error}') from error
+    except KeyError as error:
+        text = str(error.args[0])
+        cause = text if ' ' in text else f'{text!r} is missing'
+        raise InputError(f'{subject}: {cause}') from error
+    except Exception as error:
+        raise InputError(f'{subject}: {error}') from error
+
+
+@contextmanager
+def collect(problems: list[str], subject: object) -> Iterator[None]:
+    """Like :func:`blame`, but add the failure to ``problems`` and carry on."""
+    try:
+        with blame(subject):
+            yield
+    except InputError as error:
+        problems.append(str(error))

@@ -1,0 +1,6 @@
+"""The search and detection protocols. Only ``metric`` imports torch."""
+
+from mmpops.evaluation.results import Results
+from mmpops.evaluation.scoring import score
+
+__all__ = ['Results', 'score']

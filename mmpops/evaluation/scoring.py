@@ -1,0 +1,43 @@
+"""The one entry to the protocols, behind the runner, the metric and the command line."""
+
+from mmpops.datasets.check import annotation_problems
+from mmpops.datasets.records import Split
+from mmpops.errors import InputError, raise_problems
+from mmpops.evaluation.detection import coco_scores, detection_scores
+from mmpops.evaluation.results import Results
+from mmpops.evaluation.search import search_scores
+
+SCORE_THRESHOLD = 0.5
+
+
+def score(
+    split: Split,
+    results: Results,
+    cross_camera: bool = False,
+    coco: bool = False,
+    score_threshold: float = SCORE_THRESHOLD,
+) -> dict[str, float]:
+    """All the scores that the split allows, as fractions of 1.
+
+    Args:
+        split: A test split.
+        results: For its images and queries.
+        cross_camera: Search only the cameras other than the query's.
+        coco: Add pycocotools' box AP, which reads detections of any score.
+        score_threshold: Less confident detections are dropped.
+
+    Returns:
+        ``mAP``, ``top1``, ``top5`` and ``top10`` if there are queries. ``det_AP`` and
+        ``det_recall`` if all boxes are known.
+    """
+    raise_problems(annotation_problems(split))
+    has_boxes = split.all_boxes_known and any(len(scene.boxes) for scene in split.scenes)
+    if not has_boxes and (coco or not split.queries):
+        raise InputError(f'{split.source}: does not have the boxes of all people to score against')
+    confident = results.matched_to(split, score_threshold)
+    scores = search_scores(split, confident, cross_camera) if split.queries else {}
+    if has_boxes:
+        scores |= detection_scores(split, confident)
+    if coco:
+        scores |= coco_scores(split, results.matched_to(split, -float('inf')))
+    return scores

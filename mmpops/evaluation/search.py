@@ -1,0 +1,98 @@
+"""The person search protocol of CUHK-SYSU, PRW and MovieNet-PS."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mmpops.boxes import box_iou
+from mmpops.datasets.records import Split
+from mmpops.errors import InputError
+from mmpops.evaluation.precision import precision_sum
+from mmpops.evaluation.results import Results
+
+_QUERIES_AT_ONCE = 256
+
+
+class Ranking(NamedTuple):
+    """One query against all D detections.
+
+    Attributes:
+        similarities: (D,).
+        in_gallery: (D,) which detections the query searches.
+        hits: The true positives: in each target image, the most similar box on the person.
+        num_targets: Found or not.
+    """
+
+    similarities: np.ndarray
+    in_gallery: np.ndarray
+    hits: np.ndarray
+    num_targets: int
+
+
+def search_scores(split: Split, results: Results, cross_camera: bool = False) -> dict[str, float]:
+    """mAP and top-k of results that are matched to the split."""
+    precisions, ranks = [], []
+    for similarities, in_gallery, hits, num_targets in rankings(split, results, cross_camera):
+        if not num_targets:  # no other camera saw this person
+            continue
+        total, rank = 0.0, np.inf
+        if len(hits):
+            total, rank = precision_sum(similarities[hits], similarities[in_gallery])
+        precisions.append(total / num_targets)
+        ranks.append(rank)
+    if not precisions:
+        raise InputError(f'{split.source}: no query has a match in another camera')
+    top = {f'top{k}': float(np.mean(np.array(ranks) <= k)) for k in (1, 5, 10)}
+    return dict(mAP=float(np.mean(precisions)), **top)
+
+
+def rankings(split: Split, results: Results, cross_camera: bool = False) -> Iterator[Ranking]:
+    """The ranking of each query, for results that are matched to the split."""
+    cameras = _camera_numbers(split) if cross_camera else None
+    for query, similarities in zip(split.queries, _similarities(results)):
+        searched = query.gallery_mask(len(split.scenes))
+        if cameras is not None:
+            searched &= cameras != cameras[query.scene]
+        counted = searched[query.targets]
+        # An image that is listed twice counts twice, but is judged by its first entry alone.
+        targets, first = np.unique(query.targets[counted], return_index=True)
+        truths = query.target_boxes[counted][first]
+        size = truths[:, 2:] - truths[:, :2]
+        thresholds = np.minimum(0.5, size.prod(1) / (size + 10).prod(1))
+
+        target, found = results.pairs_with(targets)
+        on_person = box_iou(truths[target], results.boxes[found]) >= thresholds[target]
+        found = found[on_person]
+        found = found[np.argsort(-similarities[found], kind='stable')]
+        hits = found[np.unique(results.image_index[found], return_index=True)[1]]
+        yield Ranking(similarities, searched[results.image_index], hits, int(counted.sum()))
+
+
+def _camera_numbers(split: Split) -> np.ndarray:
+    for scene in split.scenes:
+        if scene.camera is None:
+            raise InputError(f'{split.source}: {scene.name} has no camera to search across')
+    return np.unique([str(scene.camera) for scene in split.scenes], return_inverse=True)[1]
+
+
+def _similarities(results: Results) -> Iterator[np.ndarray]:
+    """(D,) for each query, computed a block of queries at a time to bound memory."""
+    queries = results.query_embeddings.astype(np.float32)
+    banks = []
+    if queries.ndim == 3 and results.image_bank is not None:
+        bank_of = results.image_bank[results.image_index]
+        for bank in np.unique(bank_of):
+            members = np.flatnonzero(bank_of == bank)
+            banks.append((bank, members, results.embeddings[members]))
+    for start in range(0, len(queries), _QUERIES_AT_ONCE):
+        block = queries[start : start + _QUERIES_AT_ONCE]
+        if queries.ndim == 2:
+            yield from block @ results.embeddings.T
+            continue
+        similarities = np.empty((len(block), len(results.scores)), np.float32)
+        for bank, members, embeddings in banks:
+            calibration = results.bank_calibration
+            factor, offset = (1, 0) if calibration is None else calibration[bank]
+            similarities[:, members] = (factor * block[:, bank]) @ embeddings.T + offset
+        yield from similarities

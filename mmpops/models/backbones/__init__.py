@@ -1,0 +1,3 @@
+from mmpops.models.backbones.swin import PromptedSwin
+
+__all__ = ['PromptedSwin']

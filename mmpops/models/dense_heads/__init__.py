@@ -1,0 +1,3 @@
+from mmpops.models.dense_heads.rpn_head import FastRPNHead
+
+__all__ = ['FastRPNHead']

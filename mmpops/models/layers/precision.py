@@ -1,0 +1,43 @@
+"""Which floating-point type a device computes in, and what must stay in fp32."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
+
+PRECISIONS = {'fp32': torch.float32, 'bf16': torch.bfloat16, 'fp16': torch.float16}
+
+
+def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
+    """The dtype that ``precision`` names. ``auto`` is the fastest that ``device`` has natively."""
+    if precision != 'auto':
+        return PRECISIONS[precision]
+    if device.type == 'cuda':
+        major = torch.cuda.get_device_capability(device)[0]
+        return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32
+    # oneDNN also accepts bf16 where it can only emulate it, which is slower than fp32.
+    native = getattr(torch.cpu, '_is_avx512_bf16_supported', lambda: False)
+    return torch.bfloat16 if device.type == 'cpu' and native() else torch.float32
+
+
+def _to_fp32(tensors: Any) -> Any:
+    return tree_map_only(Tensor, Tensor.float, tensors)
+
+
+def return_fp32(module: nn.Module) -> None:
+    """Convert the outputs of a head, because mmdet decodes boxes in their dtype."""
+    module.register_forward_hook(_outputs_to_fp32)
+
+
+def take_fp32(module: nn.Module) -> None:
+    """Convert the inputs of a RoI extractor, because mmdet rounds boxes to their dtype."""
+    module.register_forward_pre_hook(_inputs_to_fp32)
+
+
+def _outputs_to_fp32(module: nn.Module, inputs: Any, outputs: Any) -> Any:
+    return _to_fp32(outputs)
+
+
+def _inputs_to_fp32(module: nn.Module, inputs: Any) -> Any:
+    return _to_fp32(inputs)

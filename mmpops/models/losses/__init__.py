@@ -1,0 +1,3 @@
+from mmpops.models.losses.oim import OIMLoss
+
+__all__ = ['OIMLoss']

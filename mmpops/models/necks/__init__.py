@@ -1,0 +1,3 @@
+from mmpops.models.necks.simple_fpn import SimpleFPN
+
+__all__ = ['SimpleFPN']

@@ -1,0 +1,40 @@
+"""The feature that routers and prompt pools read."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torchvision.transforms.functional import resize
+
+from mmpops.models.backbones.swin import PromptedSwin
+from mmpops.registry import MODELS
+
+
+@MODELS.register_module()
+class SceneEncoder(nn.Module):
+    """PoPS's query encoder: the mean of the unprompted backbone's last map.
+
+    Args:
+        backbone: Only its shape is read.
+        thumbnail: The side of the square that each image is squeezed to. With ``None`` the
+            backbone sees the image as it is, which doubles its cost.
+    """
+
+    def __init__(self, backbone: PromptedSwin, thumbnail: int | None = 224) -> None:
+        super().__init__()
+        if thumbnail is not None and thumbnail < 32:
+            raise ValueError(f'thumbnail must be at least 32, or None, not {thumbnail}')
+        self.thumbnail, self.channels = thumbnail, backbone.channels[3]
+
+    def view(self, image: Tensor) -> Tensor:
+        """What the encoder sees of an image (3, H, W)."""
+        return resize(image, [self.thumbnail] * 2, antialias=True) if self.thumbnail else image
+
+    def forward(self, backbone: PromptedSwin, batch: Tensor, sizes: list[torch.Size]) -> Tensor:
+        """Padded views (B, 3, H, W) of these ``sizes`` to fp32 features (B, C)."""
+        (maps,) = backbone.normalize(backbone.run(batch, range(4)), [3])
+        own_areas = (
+            x[:, : math.ceil(height / 32), : math.ceil(width / 32)]
+            for x, (height, width) in zip(maps.float(), sizes)
+        )
+        return torch.stack([area.mean((1, 2)) for area in own_areas])
