@@ -39,6 +39,23 @@ def build_parser() -> ArgumentParser:
         'eval', 'evaluate.run', "Score a dataset's test split.", model=model, data=data
     )
 
+    learn = command(
+        'learn', 'learn.run', 'Add a labelled domain to a model.', model=model, data=data
+    )
+    info = command('info', 'domains.info', "List a model's domains.", model=model)
+    name = 'the name of a domain'
+    command('remove', 'domains.remove', 'Delete a domain from a model.', model=model, name=name)
+    summary, source = 'Copy a domain into a model.', 'a model folder with the same base'
+    copy = command('copy', 'domains.copy', summary, source=source, name=name, model=model)
+
+    learn.add_argument('--name', required=True, help=name)
+    learn.add_argument('--steps', type=int, help='by default, chosen from the data')
+    learn.add_argument('--new', action='store_true', help='make MODEL too, with a new detector')
+    learn.add_argument('--pretrain', metavar='DATA', help='with --new: boxes to train it on')
+    for sub in (learn, copy):
+        sub.add_argument('--overwrite', action='store_true', help='replace a domain of that name')
+    for sub in (score, evaluate, info):
+        sub.add_argument('--json', action='store_true', help='print one JSON value')
     for sub in (demo, train):
         earlier = sub.add_mutually_exclusive_group()
         earlier.add_argument('--resume', action='store_true', help='continue an earlier run')
@@ -63,8 +80,9 @@ def build_parser() -> ArgumentParser:
     for sub in (score, evaluate):
         sub.add_argument('--cross-camera', action='store_true', help='search other cameras only')
         sub.add_argument('--coco', action='store_true', help="add pycocotools' box AP")
-        sub.add_argument('--json', action='store_true', help='print one JSON value')
-    evaluate.add_argument('--domain', help='use this domain for every image')
+    routing = evaluate.add_mutually_exclusive_group()
+    routing.add_argument('--domain', help='use this domain for every image')
+    routing.add_argument('--route-by-camera', action='store_true', help='one domain a camera')
     evaluate.add_argument('--out', metavar='RESULTS.npz', help='save the results')
     return parser
 

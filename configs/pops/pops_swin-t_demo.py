@@ -13,15 +13,7 @@ model = dict(
     test_cfg=dict(rpn=dict(max_per_img=30)),
 )
 
-train_pipeline = [
-    dict(type='LoadImageFromFile'),
-    dict(type='RandomFlip', prob=0.5),
-    dict(type='PackScene'),
-]
-pretrain = dict(data='pretrain', steps=150, train_pipeline=train_pipeline)
-domain_defaults = dict(
-    steps=100, test_scale=(224, 112), queue_size=0, train_pipeline=train_pipeline
-)
+pretrain = dict(data='pretrain', steps=150, train_pipeline=_base_.domain_defaults.train_pipeline)
+domain_defaults = dict(steps=100, test_scale=(224, 112), queue_size=0)
 domains = [dict(name=name, data=name) for name in ('park', 'station', 'night')]
 default_hooks = dict(logger=dict(interval=25))
-del train_pipeline

@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 from mmpops.commands.score import print_scores, reader_options
 from mmpops.datasets import read_split
@@ -26,8 +27,14 @@ def run(args: Namespace) -> None:
         model = place(ModelFolder(args.model).load())
         if not model.domains:
             raise InputError(f'{args.model}: has learned no domain yet')
-        results = Tester(model).results(split, domain=args.domain)
+        tester = Tester(model)
+        by_camera = args.route_by_camera and model.router
+        domain = tester.domains_by_camera(split) if by_camera else args.domain
+        results: Any = tester.results(split, domain=domain)
     if args.out:
         results.save(Path(args.out))
     scores = score(split, results, args.cross_camera, args.coco)
-    print_scores(dict(scores, routing=routing_counts(results)), args.json)
+    routing = routing_counts(results, model.domain_names)
+    print_scores(dict(scores, routing=routing), args.json)
+    if unfamiliar := results.image_unfamiliar.sum():
+        print(f'{unfamiliar} images are unlike every learned domain.', file=sys.stderr)

@@ -1,5 +1,7 @@
 """The last step of every pipeline."""
 
+import hashlib
+
 import numpy as np
 import torch
 from mmcv.transforms import BaseTransform
@@ -14,14 +16,17 @@ from mmpops.registry import TRANSFORMS
 class PackScene(BaseTransform):
     """mmdet's ``PackDetInputs``, with identities and query boxes.
 
-    The image becomes a uint8 BGR tensor (3, H, W) that shares its memory.
+    The image becomes a uint8 BGR tensor (3, H, W) that shares its memory. A training sample gets
+    a ``view``, the digest of its pixels, under which the model caches frozen features.
     """
 
     META = ('img_id', 'img_path', 'ori_shape', 'img_shape', 'scale_factor', 'flip')
 
     def transform(self, results: dict) -> dict:
         sample = DetDataSample(metainfo={key: results[key] for key in self.META if key in results})
+        pixels = np.ascontiguousarray(results['img'])
         if 'gt_bboxes' in results:
+            sample.set_metainfo(dict(view=(pixels.shape, hashlib.sha1(pixels.data).digest())))
             boxes = results['gt_bboxes']
             sample.gt_instances = InstanceData(
                 bboxes=boxes.tensor
@@ -32,5 +37,4 @@ class PackScene(BaseTransform):
             )
         if 'query_boxes' in results:
             sample.query_boxes = torch.from_numpy(results['query_boxes'])
-        image = torch.from_numpy(np.ascontiguousarray(results['img'])).permute(2, 0, 1)
-        return dict(inputs=image, data_samples=sample)
+        return dict(inputs=torch.from_numpy(pixels).permute(2, 0, 1), data_samples=sample)

@@ -40,7 +40,7 @@ class Assessment:
                 results.save(self.work_dir / 'results' / f'{name}.npz')
             scores[name] = score(split, results)
             if self.tester.model.router:
-                right = routing_counts(results)[stage.name]
+                right = routing_counts(results, [stage.name])[stage.name]
                 scores[name]['routing_accuracy'] = right / len(split.scenes)
         return scores
 

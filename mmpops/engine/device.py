@@ -1,13 +1,17 @@
 """Sets up the process to run a model."""
 
 import ctypes
+import os
 import platform
-from typing import TypeVar
+import shutil
+from importlib.util import find_spec
+from typing import Any, TypeVar
 
 import torch
 
 Model = TypeVar('Model', bound=torch.nn.Module)
 
+COMPILE_FROM_IMAGES = 50_000
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
@@ -17,6 +21,22 @@ def place(model: Model) -> Model:
         return model.to('cuda')
     keep_freed_memory()
     return model
+
+
+def compile_if_worthwhile(model: Any, num_images: int) -> None:
+    """Compile for a job that is long enough to repay it, on a GPU with a compiler at hand."""
+    toolchain = find_spec('triton') and shutil.which(os.environ.get('CC', 'gcc'))
+    if model.device.type == 'cuda' and num_images >= COMPILE_FROM_IMAGES and toolchain:
+        compile_blocks(model)
+
+
+def compile_blocks(model: Any, **options: Any) -> None:
+    """Compile the backbone's blocks for any image size, so that mixed sizes recompile nothing."""
+    config = torch._dynamo.config
+    config.cache_size_limit = max(config.cache_size_limit, 64)  # widths x shifts x prompts x modes
+    for block in model.backbone.blocks:
+        if 'forward' not in vars(block):
+            block.forward = torch.compile(block.forward, dynamic=True, **options)
 
 
 def keep_freed_memory() -> None:

@@ -30,6 +30,7 @@ class ModelFolder:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+        self._file_lock = FileLock(self.path / '.lock')
 
     def exists(self) -> bool:
         return (self.path / MANIFEST).is_file()
@@ -63,8 +64,7 @@ class ModelFolder:
             with self._open(self.path / SHARED, manifest['base']) as (tensors, _):
                 model.prompts.load_state_dict(tensors)
         for name in manifest['domains']:
-            with self._open(self.shard(name), manifest['base']) as (tensors, header):
-                model.add_domain(name, header['scale']).load_state_dict(tensors)
+            self._add_shard(model, name, self.shard(name))
 
     def load_base(self, model: PoPS) -> None:
         with self._open(self.path / BASE, self.manifest()['base']) as (tensors, _):
@@ -76,31 +76,83 @@ class ModelFolder:
 
     def save_base(self, model: PoPS, config: dict) -> None:
         """Start the folder, with no domain."""
-        tensors = _base_of(model)
-        digest = hashlib.sha256()
-        for name in sorted(tensors):
-            digest.update(name.encode())
-            digest.update(tensors[name].cpu().contiguous().numpy())  # type: ignore[arg-type]
-        base = digest.hexdigest()
+        base = _fingerprint(model)
         with self._lock():
-            _write(self.path / BASE, tensors, base=base)
+            if self.exists():
+                raise InputError(f'{self.path}: already holds a model')
+            _write(self.path / BASE, _base_of(model), base=base)
             manifest = dict(format_version=FORMAT_VERSION, base=base, domains=[])
             write_json(self.path / MANIFEST, dict(manifest, model=portable(config)))
 
-    def save_domain(self, model: PoPS, name: str) -> None:
-        """Add or replace one shard, and the shared weights if the method has any."""
+    def save_domain(self, model: PoPS, name: str, replace: bool = False) -> None:
+        """Add one shard, and the shared weights if the method has any."""
         domain = model.domains[model.domain_names.index(name)]
+        base = _fingerprint(model)
+        with self._editing() as manifest:
+            self.check_name_is_free(name, replace)
+            if base != manifest['base']:
+                raise InputError(f'{self.path}: has another base than {name} was learned on')
+            _write(self.shard(name), domain.state_dict(), base=base, scale=domain.scale)
+            if shared := model.prompts.state_dict():
+                _write(self.path / SHARED, shared, base=base)
+            manifest['domains'] = list(dict.fromkeys([*manifest['domains'], name]))
+
+    def copy_domain(self, source: 'ModelFolder', name: str, replace: bool = False) -> None:
+        """Add a domain of another model that has the same base and method."""
+        source.check_has_domain(name)
+        source.check_shards_stand_alone()
+        model = self.load()
+        del model.domains[:]
+        self._add_shard(model, name, source.shard(name))
+        self.save_domain(model, name, replace)
+
+    def remove_domain(self, name: str) -> None:
+        self.check_shards_stand_alone()
+        with self._lock():
+            self.check_has_domain(name)
+            with self._editing() as manifest:
+                manifest['domains'].remove(name)
+            self.shard(name).unlink(missing_ok=True)
+
+    def check_has_domain(self, name: str) -> None:
+        if name not in (names := self.manifest()['domains']):
+            raise InputError(
+                f'{self.path}: has no domain {name}, only {", ".join(names) or "a base"}'
+            )
+
+    def check_name_is_free(self, name: str, replace: bool = False) -> None:
+        check_domain_name(name)
+        for taken in self.manifest()['domains']:
+            if taken.casefold() == name.casefold() and not (replace and taken == name):
+                raise InputError(
+                    f'{self.path}: already has the domain {taken}; '
+                    f'choose another name, or replace {taken} with --overwrite'
+                )
+
+    def check_shards_stand_alone(self) -> None:
+        if (self.path / SHARED).exists():
+            raise InputError(
+                f'{self.path}: its domains share weights, so changing one would change the others'
+            )
+
+    def _add_shard(self, model: PoPS, name: str, file: Path) -> None:
+        with self._open(file, self.manifest()['base']) as (tensors, header):
+            domain = model.add_domain(name, header['scale'])
+            if tensors.keys() != domain.state_dict().keys():
+                raise ValueError('was learned with another method than the model uses')
+            domain.load_state_dict(tensors)
+
+    @contextmanager
+    def _editing(self) -> Iterator[dict[str, Any]]:
+        """The manifest, under the folder's lock. It is written back at the end."""
         with self._lock():
             manifest = self.manifest()
-            _write(self.shard(name), domain.state_dict(), base=manifest['base'], scale=domain.scale)
-            if shared := model.prompts.state_dict():
-                _write(self.path / SHARED, shared, base=manifest['base'])
-            manifest['domains'] = list(dict.fromkeys([*manifest['domains'], name]))
+            yield manifest
             write_json(self.path / MANIFEST, manifest)
 
     def _lock(self) -> FileLock:
         self.path.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.path / '.lock')
+        return self._file_lock
 
     @contextmanager
     def _open(self, file: Path, base: str) -> Iterator[tuple[dict[str, Tensor], dict]]:
@@ -118,6 +170,14 @@ def _base_of(model: PoPS) -> dict[str, Tensor]:
     return {k: v for k, v in model.state_dict().items() if not k.startswith(_NOT_IN_BASE)}
 
 
+def _fingerprint(model: PoPS) -> str:
+    digest = hashlib.sha256()
+    for name, tensor in sorted(_base_of(model).items()):
+        digest.update(name.encode())
+        digest.update(tensor.cpu().contiguous().numpy().data)
+    return digest.hexdigest()
+
+
 def _write(file: Path, tensors: dict[str, Tensor], **header: Any) -> None:
     # One metadata key, because safetensors writes several in a random order.
     metadata = dict(mmpops=json.dumps(dict(header, format_version=FORMAT_VERSION)))
@@ -127,5 +187,5 @@ def _write(file: Path, tensors: dict[str, Tensor], **header: Any) -> None:
 def _check_version(version: int) -> None:
     if version > FORMAT_VERSION:
         raise ValueError(
-            f'has format version {version}, but this mmpops reads up to {FORMAT_VERSION}; upgrade it'
+            f'has format version {version}, newer than {FORMAT_VERSION}; upgrade mmpops'
         )

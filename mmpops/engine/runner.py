@@ -15,7 +15,8 @@ from mmengine.runner import Runner
 from mmpops.datasets.dataset import PersonSearchDataset
 from mmpops.datasets.loaders import StepSampler, seed_everything, training_loader
 from mmpops.engine.assessment import Assessment
-from mmpops.engine.device import place
+from mmpops.engine.device import compile_if_worthwhile, place
+from mmpops.engine.fitting import fit_domain
 from mmpops.engine.loop import StageLoop
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.progress import Progress, sole_writer
@@ -39,10 +40,17 @@ class ContinualRunner(Runner):
 
     detector: PoPS
 
+    def setup_env(self, env_cfg: dict) -> None:
+        """MMEngine's launchers assume a GPU. On the CPU, processes meet over gloo."""
+        if self.distributed and not torch.cuda.is_available() and not dist.is_distributed():
+            torch.distributed.init_process_group('gloo')
+        super().setup_env(env_cfg)
+
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         """MMEngine's pages of start-up details go to the log file alone."""
         logger = super().build_logger(*args, **kwargs)
         self._console_level = logger.handlers[0].level
+        logger.addFilter(lambda record: not str(record.msg).startswith('Exp name'))
         logger.handlers[0].setLevel(max(logging.WARNING, self._console_level))
         return logger
 
@@ -55,7 +63,7 @@ class ContinualRunner(Runner):
         return model
 
     def dump_config(self) -> None:
-        """The config is saved beside the log. It replaces no earlier run's."""
+        """The log folder holds the config. A copy in the work directory could replace another."""
 
     def train(self) -> PoPS:
         """Run the stages that are left, and write the report."""
@@ -71,7 +79,7 @@ class ContinualRunner(Runner):
                 f'{self.work_dir} holds an earlier run: add --resume to continue it, '
                 '--overwrite to replace it, or choose another --work-dir'
             )
-        stages = self._prepare(training=True)
+        stages = self._prepare('train', 'test')
         has_base = folder.exists() and not overwrite
         if has_base:
             folder.load_into(self.detector)
@@ -93,25 +101,47 @@ class ContinualRunner(Runner):
                 self._fit(stage, progress)
             if dist.is_main_process():
                 folder.save_base(self.detector, self.cfg.model)
-            progress.drop_tensors('checkpoint')
         for count, stage in enumerate(domains, 1):
             if stage.name not in self.detector.domain_names:
-                self._learn(stage, progress, folder)
+                self._learn(stage, progress)
+                if dist.is_main_process():
+                    folder.save_domain(self.detector, stage.name)
+                progress.drop_tensors(f'memories-{count - 1}')
             if stage.name not in progress.scores:
                 progress.scores[stage.name] = self.assessment.scores(domains[:count])
                 progress.write()
                 scores = progress.scores[stage.name].items()
                 summary = ', '.join(f'{name} {percent(s.get("mAP"))}' for name, s in scores)
                 self.logger.info(f'mAP after {stage.name}: {summary}')
+        progress.drop_tensors('checkpoint')
         if domains:
             self._report(domains, progress.scores)
+        self.call_hook('after_run')
+
+    def learn(self, folder: ModelFolder, replace: bool = False) -> None:
+        """Add the config's one domain to a saved model, with no test and no earlier data.
+
+        Without ``load_from``, the base is pre-trained first and the folder is made.
+        """
+        *pretraining, stage = self._prepare('train')
+        progress = Progress(self.work_dir)
+        self.call_hook('before_run')
+        if pretraining:
+            self.detector.init_weights()
+            self._fit(pretraining[0], progress)
+        else:
+            folder.load_base(self.detector)
+        self._learn(stage, progress)
+        if pretraining:
+            folder.save_base(self.detector, self.cfg.model)
+        folder.save_domain(self.detector, stage.name, replace)
         self.call_hook('after_run')
 
     def test(self) -> dict[str, Any]:
         """Test the model folder ``load_from`` on the config's domains, and write the report."""
         if not self._load_from:
             raise InputError('there is no model to test: set load_from to a model folder')
-        stages = self._prepare(training=False)
+        stages = self._prepare('test')
         model = self.detector
         ModelFolder(self._load_from).load_into(model)
         if absent := [stage.name for stage in stages if stage.name not in model.domain_names]:
@@ -127,13 +157,14 @@ class ContinualRunner(Runner):
         history[stages[-1].name] = self.assessment.scores(stages)
         return self._report(stages, history)
 
-    def _prepare(self, training: bool) -> list[Stage]:
+    def _prepare(self, *parts: str) -> list[Stage]:
         """Build the model and read the data. Raises all that is wrong with either at once."""
         self.logger.handlers[0].setLevel(self._console_level)
         self.logger.info('Checking the config and the data')
         problems: list[str] = []
+        training = 'train' in parts
         with DefaultScope.overwrite_default_scope('mmpops'):
-            stages = plan_stages(self.cfg, training, problems)
+            stages = plan_stages(self.cfg, parts, problems)
         if not training and not stages:
             problems.append('the config has no domain to test')
         if self._load_from:
@@ -157,8 +188,8 @@ class ContinualRunner(Runner):
         raise_problems(problems)
         return stages
 
-    def _learn(self, stage: Stage, progress: Progress, folder: ModelFolder) -> None:
-        """Train one domain and save its shard."""
+    def _learn(self, stage: Stage, progress: Progress) -> None:
+        """Add one domain to the model, and train it."""
         model = self.detector
         if model.with_reid and model.domains:
             memories = progress.load_tensors(f'memories-{len(model.domains)}')
@@ -169,17 +200,12 @@ class ContinualRunner(Runner):
         model.learn_domain(stage.name, stage.test_scale, num_identities, stage.queue_size)
         self._fit(stage, progress)
         model.requires_grad_(False)
-        if model.router and model.router.fits_statistics:
-            scale = self.assessment.scale_of(stage)
-            scenes = self.assessment.tester.scenes(stage.train_splits, scale)
-            model.router.fit(scenes, model.domains[-1].signature)
+        model.cache.clear()
+        seed_everything(self._seed_of(stage))
+        fit_domain(self.assessment.tester, stage.train_splits, self.assessment.scale_of(stage))
         if model.with_reid:
             memories = model.roi_head.loss_reid.state_dict()
             progress.save_tensors(f'memories-{len(model.domains)}', memories)
-        if dist.is_main_process():
-            folder.save_domain(model, stage.name)
-        progress.drop_tensors('checkpoint')
-        progress.drop_tensors(f'memories-{len(model.domains) - 1}')
 
     def _fit(self, stage: Stage, progress: Progress) -> None:
         """Train the weights that are not frozen, from the stage's checkpoint if it has one."""
@@ -207,6 +233,7 @@ class ContinualRunner(Runner):
         if checkpoint:
             model.load_state_dict(checkpoint['model'], strict=False)
             self.optim_wrapper.load_state_dict(checkpoint['optimizer'])
+        compile_if_worthwhile(model, len(steps) * stage.batch_size // self.world_size)
         if self.distributed:
             self.model = MMDistributedDataParallel(
                 module=model, broadcast_buffers=False, find_unused_parameters=True

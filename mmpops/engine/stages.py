@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -81,8 +82,12 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def plan_stages(cfg: Config, training: bool, problems: list[str]) -> list[Stage]:
-    """The stages in order, with their data read. Adds all that is wrong to ``problems``."""
+def plan_stages(cfg: Config, parts: Sequence[str], problems: list[str]) -> list[Stage]:
+    """The stages in order, with the ``train`` or ``test`` parts of their data read.
+
+    Adds all that is wrong to ``problems``.
+    """
+    training = 'train' in parts
     entries = []
     if training and cfg.get('pretrain') and not cfg.get('load_from'):
         entries.append(dict(cfg.pretrain, name=PRETRAINING))
@@ -97,7 +102,7 @@ def plan_stages(cfg: Config, training: bool, problems: list[str]) -> list[Stage]
         found = [f'unknown setting {key}' for key in entry if key not in _KEYS]
         found += _setting_problems(stage)
         with collect(found, 'data'):
-            found += _read_data(stage, cfg, training)
+            found += _read_data(stage, cfg, parts)
         if training:
             found += _building_problems(stage)
         problems += [f'{stage.name}: {problem}' for problem in found]
@@ -169,7 +174,7 @@ def _building_problems(stage: Stage) -> list[str]:
     return problems
 
 
-def _read_data(stage: Stage, cfg: Config, training: bool) -> list[str]:
+def _read_data(stage: Stage, cfg: Config, parts: Sequence[str]) -> list[str]:
     sources = stage.data if isinstance(stage.data, list | tuple) else [stage.data]
     problems = []
     for source in sources:
@@ -182,9 +187,9 @@ def _read_data(stage: Stage, cfg: Config, training: bool) -> list[str]:
             problems.append(f'{root} does not exist' + (f': put {origin} there' if origin else ''))
             continue
         try:
-            if training:
+            if 'train' in parts:
                 problems += _add_training_split(stage, read_split(root, 'train', **options))
-            if stage.is_domain:
+            if 'test' in parts and stage.is_domain:
                 split = read_split(root, 'test', **options)
                 stage.test_splits[stage.name if len(sources) == 1 else root.name] = split
                 problems += find_problems(split) if split.scenes else [f'{root} has no test images']

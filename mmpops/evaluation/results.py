@@ -27,6 +27,7 @@ class Results:
         query_embeddings: (Q, C), or (Q, banks, C) where each bank has its own space.
         image_bank: (I,) the bank that each image went through.
         bank_names: (banks,).
+        image_unfamiliar: (I,) true for an image that is unlike every learned domain.
         bank_calibration: (banks, 2) a factor and an offset for each bank's similarities.
     """
 
@@ -38,6 +39,7 @@ class Results:
     query_embeddings: np.ndarray
     image_bank: np.ndarray | None = None
     bank_names: np.ndarray | None = None
+    image_unfamiliar: np.ndarray | None = None
     bank_calibration: np.ndarray | None = None
 
     def __post_init__(self) -> None:
@@ -145,5 +147,6 @@ def output_of(sample: Any) -> dict[str, Any]:
     output['embeddings'] = found.get('embeddings', found['bboxes'][:, :0])
     if (queries := sample.get('query_embeddings')) is not None:
         output['query_embeddings'] = queries
+    routing = dict(domain=sample.get('domain'), unfamiliar=sample.get('unfamiliar', False))
     arrays = {name: tensor.float().cpu().numpy() for name, tensor in output.items()}
-    return dict(arrays, scene=sample.get('img_id'), domain=sample.get('domain'))
+    return dict(arrays, scene=sample.get('img_id'), **routing)

@@ -1,4 +1,4 @@
-"""PoPS as the paper writes it, from stock mmdet parts: the tests' oracle and the benchmark's baseline.
+"""PoPS as the paper writes it, from stock mmdet parts: the tests' oracle and the speed baseline.
 
 It computes in fp32, puts the prompts in front of every window, and routes with a second pass at
 full size. It shares no code with the package.

@@ -25,12 +25,18 @@ class Domain(nn.Module):
         scale: Its images are resized to fit this long and short side.
         bank: What the prompter learned.
         signature: What the router learned.
+        metric: What the metric learned.
     """
 
     def __init__(
-        self, name: str, scale: Sequence[int], bank: nn.Module, signature: nn.Module
+        self,
+        name: str,
+        scale: Sequence[int],
+        bank: nn.Module,
+        signature: nn.Module,
+        metric: nn.Module,
     ) -> None:
         super().__init__()
         check_domain_name(name)
         self.name, self.scale = name, (int(max(scale)), int(min(scale)))
-        self.bank, self.signature = bank, signature
+        self.bank, self.signature, self.metric = bank, signature, metric

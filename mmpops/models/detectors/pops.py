@@ -1,6 +1,7 @@
 """The one detector behind every continual method."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,7 +10,9 @@ from mmdet.structures import SampleList
 from torch import Tensor, nn
 
 from mmpops.errors import InputError
+from mmpops.models.detectors.dispatch import choose_domains, resize_for
 from mmpops.models.detectors.domain import Domain
+from mmpops.models.detectors.view_cache import ViewCache
 from mmpops.models.layers.fast import use_fast_layers
 from mmpops.models.layers.precision import PRECISIONS, compute_dtype, return_fp32, take_fp32
 from mmpops.models.roi_heads import FastRoIExtractor, PersonSearchRoIHead
@@ -26,13 +29,15 @@ class PoPS(TwoStageDetector):
     run with that domain's bank. Inputs are lists of uint8 BGR images (3, H, W).
 
     A test sample's meta information steers this. ``domain`` pins a domain by name, and is set
-    on the result. ``prompted=False`` runs the base alone. ``scale_factor`` says that a pipeline
+    on the result, as is ``unfamiliar``. ``prompted=False`` runs the base alone. ``scale_factor`` says that a pipeline
     has already resized the image.
 
     Args:
         prompts: What a domain learns: a ``Prompter``.
         router: How an image's domain is chosen. Without one, it is the newest.
         scene_encoder: Makes the feature that both read.
+        metric: Fits the embeddings to each domain, and puts all domains on one scale.
+        cache_gib: Memory for what frozen layers make of training images.
         precision: ``auto``, ``fp32``, ``bf16`` or ``fp16``. Boxes, losses, similarities and
             memories are always fp32.
         **kwargs: Of mmdet's ``TwoStageDetector``.
@@ -43,6 +48,8 @@ class PoPS(TwoStageDetector):
         prompts: dict,
         router: dict | None = None,
         scene_encoder: dict | None = None,
+        metric: dict | None = None,
+        cache_gib: float = 4,
         precision: str = 'auto',
         **kwargs: Any,
     ) -> None:
@@ -57,8 +64,9 @@ class PoPS(TwoStageDetector):
         self.scene_encoder = MODELS.build(scene_encoder, default_args=shape)
         shape = dict(channels=self.scene_encoder.channels, num_blocks=len(self.backbone.blocks))
         self.router = router and MODELS.build(router, default_args=shape)
+        self.metric = metric and MODELS.build(metric)
         self.domains: Any = nn.ModuleList()
-        self._training_scenes: dict[Hashable, Tensor] = {}
+        self.cache = ViewCache(cache_gib)
 
         self.prompts.requires_grad_(False)
         use_fast_layers(self)
@@ -81,6 +89,10 @@ class PoPS(TwoStageDetector):
         return isinstance(self.roi_head, PersonSearchRoIHead)
 
     @property
+    def _trains_router(self) -> bool:
+        return bool(self.router) and not self.router.fits_statistics
+
+    @property
     def domain_names(self) -> list[str]:
         return [domain.name for domain in self.domains]
 
@@ -89,7 +101,8 @@ class PoPS(TwoStageDetector):
         if name.casefold() in map(str.casefold, self.domain_names):
             raise InputError(f'the model already has a domain named {name}')
         signature = self.router.new_signature() if self.router else nn.Module()
-        domain = Domain(name, scale, self.prompts.new_bank(), signature)
+        metric = self.metric.new_state() if self.metric else nn.Module()
+        domain = Domain(name, scale, self.prompts.new_bank(), signature, metric)
         self.domains.append(domain.to(self.device).requires_grad_(False))
         return domain
 
@@ -99,8 +112,10 @@ class PoPS(TwoStageDetector):
         """Append a domain, and freeze all but it and the prompter's shared weights."""
         self.requires_grad_(False)
         self.prompts.requires_grad_(True)
-        self.add_domain(name, scale).requires_grad_(True)
-        self._training_scenes.clear()
+        domain = self.add_domain(name, scale)
+        domain.bank.requires_grad_(True)
+        domain.signature.requires_grad_(self._trains_router)
+        self.cache.clear()
         if self.with_reid:
             self.roi_head.loss_reid.start_domain(num_identities, queue_size)
 
@@ -117,15 +132,18 @@ class PoPS(TwoStageDetector):
         losses: dict[str, Tensor] = {}
         scenes = None
         if self.domains:
-            trains_router = self.router and not self.router.fits_statistics
-            if trains_router or self.prompts.reads_scene:
-                scenes = self._describe_once(images, samples)
-            if trains_router:
+            if self._trains_router or self.prompts.reads_scene:
+                views = [sample.get('view') for sample in samples]
+                scenes = self.cache.get(
+                    views, 'scene', lambda new: self.describe([images[i] for i in new])
+                )
+            if self._trains_router:
                 losses |= self.router.loss(scenes, self.domains[-1].signature)
             losses |= self.prompts.loss(scenes, [domain.bank for domain in self.domains])
 
         features = self._extract(images, samples, scenes, -1 if self.domains else None)
         with self._autocast():
+            features.pyramid = self.neck(self.backbone.normalize(features.maps))
             proposal_cfg = self.train_cfg.get('rpn_proposal', self.test_cfg.rpn)
             rpn_losses, proposals = self.rpn_head.loss_and_predict(
                 features.pyramid, samples, proposal_cfg
@@ -138,25 +156,22 @@ class PoPS(TwoStageDetector):
         self, images: list[Tensor], samples: SampleList, rescale: bool = True
     ) -> SampleList:
         """Set ``pred_instances`` and ``domain`` on each sample. Batch neighbours play no part."""
-        scenes = self.describe(images) if self.prompts.reads_scene else None
-        chosen = self._choose_domains(images, samples, scenes)
-        images = [self._resize(*image) for image in zip(images, samples, chosen)]
-        banks = [index if s.get('prompted', True) else None for s, index in zip(samples, chosen)]
-        for group in self.data_preprocessor.groups(images, banks):
-            members = [samples[i] for i in group]
-            features = self._extract(
-                [images[i] for i in group],
-                members,
-                None if scenes is None else scenes[group],
-                banks[group[0]],
-            )
+        for members, features in self._passes(images, samples):
             with self._autocast():
-                proposals = self.rpn_head.predict(features.pyramid, members)
+                levels = features.pyramid = self.neck(self.backbone.normalize(features.maps))
+                proposals = self.rpn_head.predict(levels, members)
                 extra = dict(features=features) if self.with_reid else {}
-                found = self.roi_head.predict(
-                    features.pyramid, proposals, members, rescale, **extra
-                )
+                found = self.roi_head.predict(levels, proposals, members, rescale, **extra)
             self.add_pred_to_datasample(members, found)
+        return samples
+
+    def embed(self, images: list[Tensor], samples: SampleList, raw: bool = False) -> SampleList:
+        """Embed the samples' ``query_boxes`` without detecting. ``raw`` gives the metric's input."""
+        for members, features in self._passes(images, samples, raw):
+            with self._autocast():
+                if self.roi_head.reid_head.reads_pyramid:
+                    features.pyramid = self.neck(self.backbone.normalize(features.maps))
+                self.roi_head.embed_queries(features, members)
         return samples
 
     @torch.no_grad()
@@ -175,58 +190,62 @@ class PoPS(TwoStageDetector):
         """Scene features (B, C) to scores (B, domains)."""
         return self.router(scenes, [domain.signature for domain in self.domains])
 
-    def _choose_domains(
-        self, images: list[Tensor], samples: SampleList, scenes: Tensor | None
-    ) -> list[int | None]:
-        names = self.domain_names
-        if not names:
-            return [None] * len(images)
-        unpinned = [i for i, sample in enumerate(samples) if sample.get('domain') is None]
-        winners = [-1] * len(unpinned)
-        if unpinned and self.router and len(names) > 1:
-            scenes = (
-                self.describe([images[i] for i in unpinned]) if scenes is None else scenes[unpinned]
+    def _passes(
+        self, images: list[Tensor], samples: SampleList, raw: bool = False
+    ) -> Iterator[tuple[SampleList, Features]]:
+        """Route and resize test images, then run the backbone on each group of them."""
+        scenes = self.describe(images) if self.prompts.reads_scene else None
+        chosen = choose_domains(self, images, samples, scenes)
+        scales = [None if index is None else self.domains[index].scale for index in chosen]
+        images = list(map(resize_for, images, samples, scales))
+        banks = [index if s.get('prompted', True) else None for s, index in zip(samples, chosen)]
+        for group in self.data_preprocessor.groups(images, banks):
+            own, members, bank = (
+                [images[i] for i in group],
+                [samples[i] for i in group],
+                banks[group[0]],
             )
-            winners = self.route(scenes).argmax(1).tolist()
-        for index, winner in zip(unpinned, winners):
-            samples[index].set_metainfo(dict(domain=names[winner]))
-        if unknown := {sample.domain for sample in samples} - set(names):
-            raise InputError(f'no domain named {unknown.pop()}; the model has {", ".join(names)}')
-        return [names.index(sample.domain) for sample in samples]
+            features = self._extract(own, members, None if scenes is None else scenes[group], bank)
+            if self.metric and bank is not None:
+                features.finish = partial(self._measure, own, None if raw else self.domains[bank])
+            yield members, features
 
-    def _resize(self, image: Tensor, sample: Any, domain: int | None) -> Tensor:
-        if 'scale_factor' in sample:
-            return image
-        height, width = image.shape[1:]
-        if domain is not None:
-            image = self.data_preprocessor.fit(image, self.domains[domain].scale)
-        sample.set_metainfo(dict(scale_factor=(image.shape[2] / width, image.shape[1] / height)))
-        return image
+    def _measure(
+        self, images: list[Tensor], domain: Any, index: int, boxes: Tensor, embeddings: Tensor
+    ) -> Tensor:
+        descriptions = self.metric.describe(embeddings, images[index], boxes)
+        return descriptions if domain is None else self.metric(descriptions, domain.metric)
 
     def _extract(
         self, images: list[Tensor], samples: SampleList, scenes: Tensor | None, domain: int | None
-    ) -> Features:
-        """Run the backbone, with one domain's bank or none, and the neck."""
-        batch = self.data_preprocessor.stack(images, self.dtype)
+    ) -> Any:
+        """Run the backbone with one domain's bank, or with none. The pyramid is left empty."""
+        x = self.data_preprocessor.stack(images, self.dtype)
         for image, sample in zip(images, samples):
             padded = self.data_preprocessor.padded_shape(image)
             sample.set_metainfo(dict(img_shape=tuple(image.shape[1:]), pad_shape=padded))
-        tunings = None
+        tunings, first = None, 0
         if domain is not None:
             tunings = self.prompts(scenes, [known.bank for known in self.domains], domain)
+            first = (
+                min(self.prompts.first_stage, *self.backbone.out_indices) if self.training else 0
+            )
         with self._autocast():
-            maps = self.backbone.run(batch, range(max(self.backbone.out_indices) + 1), tunings)
-            return Features(self.neck(self.backbone.normalize(maps)), self.backbone, maps, tunings)
+            if first:
+                x = self._untuned_stages(x, samples, first)
+            maps = self.backbone.run(x, range(first, max(self.backbone.out_indices) + 1), tunings)
+        return Features((), self.backbone, maps, tunings)
 
-    def _describe_once(self, images: list[Tensor], samples: SampleList) -> Tensor:
-        """:meth:`describe`, remembered for each view of a training image."""
-        keys = [sample.get('view') for sample in samples]
-        if None in keys:
-            return self.describe(images)
-        known = self._training_scenes
-        if new := {key: image for key, image in zip(keys, images) if key not in known}:
-            known.update(zip(new, self.describe(list(new.values()))))
-        return torch.stack([known[key] for key in keys])
+    def _untuned_stages(self, batch: Tensor, samples: SampleList, count: int) -> Tensor:
+        """The map after the first ``count`` stages, which is the same whenever an image recurs."""
+
+        def compute(new: list[int]) -> Tensor:
+            parts = batch[new].split(1 if self.data_preprocessor.runs_alone(batch) else len(new))
+            maps = [self.backbone.run(part, range(count))[count - 1] for part in parts]
+            return torch.cat([x.permute(0, 2, 3, 1) for x in maps])
+
+        views = [sample.get('view') for sample in samples]
+        return self.cache.get(views, batch.shape[2:], compute).permute(0, 3, 1, 2)
 
     def _autocast(self) -> torch.autocast:
         half = self.dtype != torch.float32

@@ -1,13 +1,11 @@
-"""Resizing, normalising and padding, on the model's device."""
+"""Normalising and padding, on the model's device."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 import torch
-from mmcv import rescale_size
 from mmengine.model import BaseDataPreprocessor
 from torch import Tensor
-from torchvision.transforms.v2.functional import resize
 
 from mmpops.registry import MODELS
 
@@ -16,7 +14,7 @@ from mmpops.registry import MODELS
 class ScenePreprocessor(BaseDataPreprocessor):
     """Moves images to the device and leaves them as a list of uint8 BGR tensors (3, H, W).
 
-    The detector calls the other methods once it knows each image's domain, and so its size.
+    The detector stacks them once it knows each image's domain, and so its size.
 
     Args:
         mean, std: Of RGB values from 0 to 255.
@@ -37,11 +35,6 @@ class ScenePreprocessor(BaseDataPreprocessor):
         self.register_buffer('mean', torch.tensor(mean)[:, None, None], persistent=False)
         self.register_buffer('std', torch.tensor(std)[:, None, None], persistent=False)
 
-    def fit(self, image: Tensor, scale: tuple[int, int]) -> Tensor:
-        """Resize to a long and a short side as mmcv's ``Resize`` does with ``keep_ratio``."""
-        width, height = rescale_size((image.shape[2], image.shape[1]), scale)
-        return resize(image, [max(height, 1), max(width, 1)], antialias=False)
-
     def padded_shape(self, image: Tensor) -> tuple[int, int]:
         height, width = image.shape[1:]
         return height + -height % self.pad_size_divisor, width + -width % self.pad_size_divisor
@@ -61,11 +54,14 @@ class ScenePreprocessor(BaseDataPreprocessor):
     ) -> Iterator[list[int]]:
         """Indices of images that can share a pass without affecting each other.
 
-        Padding changes Swin's output, so a group has one padded shape, and one label. On the
-        CPU every image goes alone, which keeps its maps in the cache.
+        Padding changes Swin's output, so a group has one padded shape, and one label.
         """
         members = defaultdict(list)
         for index, image in enumerate(images):
-            key = index if image.is_cpu else (self.padded_shape(image), labels and labels[index])
-            members[key].append(index)
+            shared = self.padded_shape(image), labels and labels[index]
+            members[index if self.runs_alone(image) else shared].append(index)
         yield from members.values()
+
+    def runs_alone(self, image: Tensor) -> bool:
+        """On the CPU, one image at a time keeps its maps in the cache."""
+        return image.is_cpu

@@ -22,6 +22,9 @@ class Prompter(nn.Module):
         prefix: Use the prompts as keys and values directly.
     """
 
+    quick_learning_rate = 3e-2
+    """Of Adam, for a schedule of a few hundred steps."""
+
     reads_scene = False
     """Whether the prompts depend on the scene's feature."""
 
@@ -37,7 +40,7 @@ class Prompter(nn.Module):
             raise ValueError(f'length must be positive, and even for a prefix, not {length}')
         if not stages or not set(stages) <= {0, 1, 2, 3}:
             raise ValueError(f'stages must name stages 0 to 3, not {stages}')
-        self.length, self.prefix = length, prefix
+        self.length, self.prefix, self.first_stage = length, prefix, min(stages)
         self.stage_of_block, self.scene_channels = backbone.stage_of_block, backbone.channels[3]
         self.widths = {
             block: backbone.channels[stage]

@@ -77,6 +77,8 @@ class PersonSearchRoIHead(StandardRoIHead):
 
     def embed_queries(self, features: Features, samples: SampleList) -> None:
         """Set ``query_embeddings`` on the samples that have ``query_boxes``."""
+        if not any('query_boxes' in sample for sample in samples):
+            return
         none = torch.zeros(0, 4, device=self.loss_reid.memory.device)
         boxes = [s.get('query_boxes', none) * _scale_of(s, none) for s in samples]
         for sample, embeddings in zip(samples, self.embed(features, boxes)):
@@ -90,7 +92,11 @@ class PersonSearchRoIHead(StandardRoIHead):
             embeddings = F.normalize(self.reid_head(features, rois).float())
         else:
             embeddings = rois.new_zeros(0, self.loss_reid.channels)
-        return embeddings.split([len(image_boxes) for image_boxes in boxes])
+        by_image = embeddings.split([len(image_boxes) for image_boxes in boxes])
+        if features.finish is None:
+            return by_image
+        with torch.autocast(rois.device.type, enabled=False):
+            return list(map(features.finish, range(len(boxes)), boxes, by_image))
 
 
 def _scale_of(sample: Any, like: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Heads that turn the box of a person into an embedding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from torch import Tensor, nn
@@ -19,12 +19,15 @@ class Features:
         backbone: The Swin that made ``maps``.
         maps: Its raw maps, by stage.
         tunings: The prompts and adapters that it ran with.
+        finish: Turns the network's embeddings into the final ones, given an image's index in
+            the batch, its boxes and their embeddings.
     """
 
     pyramid: Sequence[Tensor]
     backbone: PromptedSwin | None = None
     maps: dict[int, Tensor] | None = None
     tunings: Tunings | None = None
+    finish: Callable[[int, Tensor, Tensor], Tensor] | None = None
 
 
 def _extractor(size: int | tuple[int, int], channels: int, strides: Sequence[int]) -> nn.Module:
@@ -38,6 +41,8 @@ class SwinStageReIDHead(nn.Module):
     Args:
         roi_size: Height and width of a RoI, which stage 4 halves.
     """
+
+    reads_pyramid = False
 
     def __init__(self, roi_size: int | tuple[int, int] = 14) -> None:
         super().__init__()
@@ -63,6 +68,8 @@ class PooledReIDHead(nn.Module):
         featmap_strides: Of the levels to pool from.
         roi_size: Height and width of a RoI.
     """
+
+    reads_pyramid = True
 
     def __init__(
         self,

@@ -38,3 +38,7 @@ class Router(nn.Module):
     def fit(self, scenes: Tensor, signature: Any) -> None:
         """Fill the signature from all training scenes (N, C) of its domain."""
         raise NotImplementedError
+
+    def is_unfamiliar(self, scene: Tensor, signature: Any) -> bool:
+        """Whether a scene (C,) is unlike the domain that it was routed to."""
+        return False

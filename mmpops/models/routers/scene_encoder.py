@@ -4,6 +4,7 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torchvision.transforms.functional import resize
 
 from mmpops.models.backbones.swin import PromptedSwin
@@ -38,3 +39,20 @@ class SceneEncoder(nn.Module):
             for x, (height, width) in zip(maps.float(), sizes)
         )
         return torch.stack([area.mean((1, 2)) for area in own_areas])
+
+
+@MODELS.register_module()
+class StyleEncoder(SceneEncoder):
+    """The mean and spread of each channel in the first two stages, on a thumbnail.
+
+    Light, colour and sharpness tell cameras apart better than a scene's content does.
+    """
+
+    def __init__(self, backbone: PromptedSwin, thumbnail: int = 112) -> None:
+        super().__init__(backbone, int(thumbnail))
+        self.channels = 2 * sum(backbone.channels[:2])
+
+    def forward(self, backbone: PromptedSwin, batch: Tensor, sizes: list[torch.Size]) -> Tensor:
+        maps = backbone.run(batch[:, :, : self.thumbnail, : self.thumbnail], range(2)).values()
+        normed = (F.layer_norm(x.flatten(2).mT.float(), x.shape[1:2]) for x in maps)
+        return torch.cat([part for x in normed for part in torch.std_mean(x, 1)], 1)

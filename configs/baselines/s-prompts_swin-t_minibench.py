@@ -1,0 +1,4 @@
+# S-Prompts: a domain's own prompts, chosen by the nearest k-means centre.
+_base_ = '../pops/pops_swin-t_minibench.py'
+
+model = dict(router=dict(_delete_=True, type='mmpops.KMeansRouter', num_centres=4))

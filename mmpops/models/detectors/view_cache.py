@@ -1,0 +1,38 @@
+"""What frozen layers made of a training image, kept for the next time it comes up."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+import torch
+from torch import Tensor
+
+
+class ViewCache:
+    """Fills up to ``gib`` of the device's memory, and then keeps what it has."""
+
+    def __init__(self, gib: float) -> None:
+        self.limit = gib * 2**30
+        self.clear()
+
+    def clear(self) -> None:
+        self._values: dict[Hashable, Tensor] = {}
+        self._bytes = 0
+
+    @torch.no_grad()
+    def get(
+        self, views: Sequence[Hashable], kind: Hashable, compute: Callable[[list[int]], Tensor]
+    ) -> Tensor:
+        """One row a view.
+
+        Args:
+            views: A digest of each image's pixels, or ``None``.
+            kind: What is computed.
+            compute: Makes the rows for those positions of the batch that are not known.
+        """
+        rows = {i: self._values[v, kind] for i, v in enumerate(views) if (v, kind) in self._values}
+        if new := [index for index in range(len(views)) if index not in rows]:
+            rows.update(zip(new, compute(new)))
+        for index in new:
+            if views[index] is not None and self._bytes < self.limit:
+                self._values[views[index], kind] = rows[index]
+                self._bytes += rows[index].nbytes
+        return torch.stack([rows[index] for index in range(len(views))])

@@ -1,0 +1,3 @@
+from mmpops.models.metrics.whitened import WhitenedMetric
+
+__all__ = ['WhitenedMetric']

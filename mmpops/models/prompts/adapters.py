@@ -1,0 +1,36 @@
+"""What a PoPS+ domain learns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor, nn
+
+from mmpops.models.backbones.block import Tuning
+from mmpops.models.backbones.swin import Tunings
+from mmpops.models.layers.fast import Linear
+from mmpops.models.prompts.base import Prompter
+from mmpops.registry import MODELS
+
+
+@MODELS.register_module()
+class DomainAdapters(Prompter):
+    """Each domain has a narrow MLP of ``rank`` channels beside the MLP of each tuned block."""
+
+    quick_learning_rate = 3e-3
+
+    def __init__(self, rank: int = 32, stages: Sequence[int] = (2, 3), **kwargs: Any) -> None:
+        super().__init__(stages=stages, **kwargs)
+        self.rank = rank
+
+    def new_bank(self) -> nn.Module:
+        def adapter(width: int) -> nn.Module:
+            up = Linear(self.rank, width)
+            for weight in up.parameters():  # a new domain starts as the base
+                nn.init.zeros_(weight)
+            return nn.Sequential(Linear(width, self.rank), nn.GELU(), up)
+
+        return nn.ModuleList(map(adapter, self.widths.values()))
+
+    def forward(self, scenes: Tensor | None, banks: Sequence[Any], domain: int) -> Tunings:
+        adapters = dict(zip(self.widths, banks[domain]))
+        return [Tuning(adapter=adapters.get(block)) for block in range(len(self.stage_of_block))]

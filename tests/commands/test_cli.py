@@ -1,0 +1,73 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, run
+from PIL import Image
+
+from mmpops.models import PoPS
+
+
+def test_help_imports_nothing_heavy():
+    absent = 'torch=None, numpy=None, mmengine=None'
+    program = f'import sys; sys.modules.update({absent}); import mmpops.__main__'
+    assert 'score' in subprocess.check_output([sys.executable, '-c', program, '--help'], text=True)
+
+
+def test_eval_score_and_the_run_agree(finished_run, toy_data, tmp_path, capsys, monkeypatch):
+    seen, extract = [], PoPS._extract
+    monkeypatch.setattr(
+        PoPS, '_extract', lambda m, images, *a: seen.extend(images) or extract(m, images, *a)
+    )
+    data, saved = toy_data / 'park', tmp_path / 'park.npz'
+    evaluated = json.loads(
+        run(capsys, 'eval', finished_run / 'model', data, '--json', '--out', saved)[1]
+    )
+    assert sum(evaluated.pop('routing').values()) == len(seen) == 8
+    assert json.loads(run(capsys, 'score', data, saved, '--json')[1]) == evaluated
+    assert saved.read_bytes() == (finished_run / 'results/park.npz').read_bytes()
+
+
+def test_check_counts_a_dataset(toy_data, capsys):
+    status, out, _ = run(capsys, 'check', toy_data / 'night')
+    assert (status, out.splitlines()[0]) == (0, 'Layout: COCO JSON with identities')
+    assert out.splitlines()[3].replace(' ', '') == '|train|8|24|24|4|0|'
+
+
+@pytest.mark.parametrize(
+    ('arguments', 'message'),
+    [
+        ('check absent', 'absent: no such folder'),
+        ('check .', 'holds neither images nor annotations'),
+        ('score {data} absent.npz', 'absent.npz: No such file'),
+        ('score {data} {data}/test.json', 'test.json: File is not a zip file'),
+        ('score {data} {run}/results/park.npz --cross-camera', 'has no camera'),
+        ('eval absent {data}', 'absent: is not a model folder'),
+        ('eval {run}/model {data}/../pretrain', 'has no test split'),
+        ('eval {run}/model {data} --domain zoo', 'no domain named zoo'),
+        ('train absent.py', 'absent.py: No such file'),
+        ('train {config} --cfg-options pretrian.steps=1', 'has no such setting'),
+        ('train {config} --cfg-options steps', 'key=value'),
+    ],
+)
+def test_a_mistake_gets_a_short_message(
+    finished_run, toy_data, tmp_path, monkeypatch, capsys, arguments, message
+):
+    monkeypatch.chdir(tmp_path)
+    places = dict(
+        data=toy_data / 'park', run=finished_run, config=ROOT / 'configs/pops/pops_swin-t_demo.py'
+    )
+    status, _, error = run(capsys, *(word.format(**places) for word in arguments.split()))
+    assert status == 1
+    assert message in error
+    assert len(error.splitlines()) == 1
+
+
+def test_demo_ends_with_a_table_and_a_picture(tmp_path, capsys):
+    options = ['pretrain.steps=1', 'domain_defaults.steps=1', 'domain_order=night']
+    options += ['model.test_cfg.rcnn.score_thr=0.9', 'testing.controls=False']
+    status, _, error = run(capsys, 'demo', '--work-dir', tmp_path, '--cfg-options', *options)
+    assert status == 0, error
+    assert '| night' in (tmp_path / 'results.md').read_text()
+    assert Image.open(tmp_path / 'matches.png').width > 448

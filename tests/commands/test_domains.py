@@ -1,0 +1,113 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from helpers import model_files, run, toy_config
+
+from mmpops.commands.run_config import build_runner
+from mmpops.datasets import Scene, Split, read_split
+from mmpops.engine.model_folder import ModelFolder
+from mmpops.engine.recipe import choose_settings
+from mmpops.engine.testing import Tester, routing_counts
+
+
+@pytest.fixture
+def model(plus_run, tmp_path):
+    return shutil.copytree(plus_run / 'model', tmp_path / 'model')
+
+
+def names(capsys, model):
+    return [d['name'] for d in json.loads(run(capsys, 'info', model, '--json')[1])['domains']]
+
+
+def test_learning_adds_one_shard_and_changes_no_other(model, toy_data, capsys):
+    run(capsys, 'remove', model, 'night')
+    before = model_files(model.parent)
+    assert 'prompts/night.safetensors' not in before
+    assert run(capsys, 'learn', model, toy_data / 'night', '--name', 'dark', '--steps', 2)[0] == 0
+    assert before.items() < model_files(model.parent).items()
+    assert names(capsys, model) == ['park', 'station', 'dark']
+    scores = json.loads(run(capsys, 'eval', model, toy_data / 'night', '--json')[1])
+    assert scores['routing'] == dict(park=0, station=0, dark=8)
+
+
+def test_a_name_is_replaced_only_on_request(model, toy_data, capsys):
+    before = model_files(model.parent)
+    learn = 'learn', model, toy_data / 'night', '--steps', 1, '--name'
+    for name in ('park', 'Park'):
+        assert 'already has the domain park' in run(capsys, *learn, name)[2]
+    assert 'cannot name a domain' in run(capsys, *learn, '../base')[2]
+    assert model_files(model.parent) == before
+    assert run(capsys, *learn, 'park', '--overwrite')[0] == 0
+    changed = dict(model_files(model.parent).items() - before.items())
+    assert (list(changed), names(capsys, model)) == (
+        ['prompts/park.safetensors'],
+        ['park', 'station', 'night'],
+    )
+
+
+def test_learning_names_what_it_lacks(model, toy_data, capsys):
+    def error(*arguments):
+        return run(capsys, 'learn', *arguments, '--name', 'new')[2]
+
+    assert 'add --new' in error(model / 'typo', toy_data / 'park')
+    assert 'already exists' in error(model, toy_data / 'park', '--new')
+    assert 'has 0 labelled identities' in error(model, toy_data / 'pretrain')
+    assert 'steps must be a positive integer' in error(model, toy_data / 'park', '--steps', 0)
+
+
+def test_a_domain_moves_between_models_of_one_base_and_method(
+    model, plus_run, finished_run, capsys
+):
+    run(capsys, 'remove', model, 'park')
+    assert 'has no domain park' in run(capsys, 'remove', model, 'park')[2]
+    assert run(capsys, 'copy', finished_run / 'model', 'park', model)[0] == 1
+    assert run(capsys, 'copy', plus_run / 'model', 'park', model)[0] == 0
+    assert model_files(model.parent) == model_files(plus_run)
+
+
+@pytest.mark.parametrize('method', ['ft-seq', 'l2p', 'dualprompt'])
+def test_shared_weights_are_saved_and_protected(method, toy_data, tmp_path, capsys):
+    cfg = toy_config(toy_data, tmp_path, f'baselines/{method}_swin-t_minibench.py')
+    cfg.domain_order, cfg.testing.controls = ['park', 'night'], False
+    trained = build_runner(cfg).train()
+    split = read_split(toy_data / 'park', 'test')
+    models = trained, ModelFolder(tmp_path / 'model').load()
+    assert np.array_equal(*(Tester(model).results(split).embeddings for model in models))
+    error = run(capsys, 'learn', tmp_path / 'model', toy_data / 'station', '--name', 'station')[2]
+    assert 'share weights' in error
+
+
+def test_queries_are_embedded_under_each_bank_of_the_gallery(plus_run, toy_data):
+    tester = Tester(ModelFolder(plus_run / 'model').load())
+    split = read_split(toy_data / 'park', 'test')
+    mixed = tester.results(split, domain=['park', 'night'] * 4)
+    assert routing_counts(mixed, ['park', 'station', 'night']) == dict(park=4, station=0, night=4)
+    for bank, name in enumerate(mixed.bank_names):
+        pure = tester.results(split, domain=name)
+        assert np.allclose(mixed.query_embeddings[:, bank], pure.query_embeddings[:, 0], atol=1e-4)
+        assert np.array_equal(mixed.bank_calibration[bank], pure.bank_calibration[0])
+
+
+def test_a_camera_is_routed_as_one(plus_run, toy_data):
+    park, night = (read_split(toy_data / name, 'test').scenes for name in ('park', 'night'))
+    for scene in park + night:
+        scene.camera = 'gate' if any(scene is other for other in park + night[:1]) else 'road'
+    tester = Tester(ModelFolder(plus_run / 'model').load())
+    assert tester.domains_by_camera(Split('x', park + night)) == ['park'] * 9 + ['night'] * 7
+
+
+@pytest.mark.parametrize(
+    ('size', 'height', 'scale', 'batch_size'),
+    [
+        ((1920, 1080), 216, (640, 360), 4),
+        ((360, 640), 36, (1280, 720), 2),
+        ((4000, 3000), 40, (1333, 1000), 2),
+    ],
+)
+def test_the_input_size_follows_the_size_of_people(size, height, scale, batch_size):
+    scenes = [Scene('a', 'x', np.array([[0, 0, 10, height]]), [0], size)] * 1000
+    assert choose_settings(Split('x', scenes)) == dict(
+        test_scale=scale, batch_size=batch_size, steps=500
+    )

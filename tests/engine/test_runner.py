@@ -1,0 +1,155 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import native_layouts as make
+import numpy as np
+import pytest
+from helpers import ROOT, model_files, save_config, small_config, toy_config
+
+from mmpops.cli import main
+from mmpops.commands.run_config import build_runner
+from mmpops.engine.loop import StageLoop
+from mmpops.engine.model_folder import ModelFolder
+from mmpops.errors import InputError
+from mmpops.evaluation import Results
+
+
+def report_of(work_dir):
+    return json.loads((work_dir / 'results.json').read_text())
+
+
+def test_a_run_leaves_shards_and_a_table(finished_run):
+    shards = {f'prompts/{name}.safetensors' for name in ('park', 'station', 'night')}
+    assert model_files(finished_run).keys() == {'base.safetensors', *shards}
+    report = report_of(finished_run)
+    assert [list(scores) for scores in report['history'].values()] == [
+        ['park'],
+        ['park', 'station'],
+        ['park', 'station', 'night'],
+    ]
+    assert report['history']['park']['park']['routing_accuracy'] == 1
+    assert 'mAP_forgetting' in report['domains']['station']
+    assert 'Weighted by gallery' in (finished_run / 'results.md').read_text()
+
+
+def test_testing_the_folder_repeats_the_run(finished_run, toy_data, tmp_path):
+    config = save_config(toy_config(toy_data, 'unused'), tmp_path / 'config.json')
+    command = [ROOT / 'tools/test.py', config, finished_run / 'model', '--work-dir', tmp_path]
+    subprocess.run([sys.executable, *command], check=True)
+    assert report_of(tmp_path)['domains'] == report_of(finished_run)['domains']
+    again, first = (
+        Results.load(folder / 'results/park.npz') for folder in (tmp_path, finished_run)
+    )
+    assert len(first.embeddings)
+    assert np.array_equal(again.embeddings, first.embeddings)
+
+
+def test_a_later_domain_changes_nothing_earlier(finished_run, toy_data, tmp_path):
+    build_runner(toy_config(toy_data, tmp_path, domain_order=['park'])).train()
+    assert model_files(tmp_path).items() < model_files(finished_run).items()
+    build_runner(toy_config(toy_data, tmp_path, resume=True)).train()
+    assert model_files(tmp_path) == model_files(finished_run)
+
+
+def test_a_given_base_skips_pretraining(finished_run, toy_data, tmp_path):
+    options = {'load_from': str(finished_run / 'model'), 'pretrain.data': 'absent'}
+    build_runner(toy_config(toy_data, tmp_path, **options)).train()
+    assert model_files(tmp_path) == model_files(finished_run)
+
+
+@pytest.mark.parametrize('fatal_step', [2, 3, 5, 9])
+def test_resuming_ends_with_the_same_files(
+    finished_run, toy_data, tmp_path, monkeypatch, fatal_step
+):
+    steps, run_iter = [], StageLoop.run_iter
+
+    def counted(loop, batch):
+        steps.append(loop.iter)
+        if len(steps) == fatal_step + 1:
+            raise KeyboardInterrupt
+        run_iter(loop, batch)
+
+    monkeypatch.setattr(StageLoop, 'run_iter', counted)
+    with pytest.raises(KeyboardInterrupt):
+        build_runner(toy_config(toy_data, tmp_path, checkpoint_minutes=0)).train()
+    build_runner(toy_config(toy_data, tmp_path, resume=True)).train()
+    assert len(steps) == 3 + 3 * 4 + 1
+    assert model_files(tmp_path) == model_files(finished_run)
+    assert report_of(tmp_path) == report_of(finished_run)
+
+
+def test_an_earlier_run_is_not_replaced_unasked(finished_run, toy_data, tmp_path):
+    work_dir = shutil.copytree(finished_run, tmp_path / 'run')
+    attempts = {
+        'holds an earlier run': {},
+        'settings of park have changed': {'resume': True, 'domain_defaults.steps': 9},
+        'does not exist': {'overwrite': True, 'pretrain.data': 'absent'},
+    }
+    for message, options in attempts.items():
+        with pytest.raises(InputError, match=message):
+            build_runner(toy_config(toy_data, work_dir, **options)).train()
+    assert model_files(work_dir) == model_files(finished_run)
+    build_runner(toy_config(toy_data, work_dir, overwrite=True, domain_order=['night'])).train()
+    assert model_files(work_dir).keys() == {'base.safetensors', 'prompts/night.safetensors'}
+
+
+def test_faults_of_all_stages_are_reported_before_training(toy_data, tmp_path):
+    faults = {
+        'pretrain.optim_wrapper.optimizer.lr': -1,
+        'domains.0.data': 'absent',
+        'domains.1.batch_size': 0,
+        'domains.1.epocs': 3,
+        'domains.2.train_pipeline': [dict(type='Nonsense')],
+        'domains.2.param_scheduler': [dict(type='StepLR')],
+        'model.prompts.length': 0,
+    }
+    with pytest.raises(InputError) as error:
+        build_runner(toy_config(toy_data, tmp_path, **faults)).train()
+    expected = [
+        '7 problems',
+        '- pre-training: optim_wrapper: Invalid learning rate',
+        f'- park: {toy_data / "absent"} does not exist',
+        '- station: unknown setting epocs',
+        '- station: batch_size must be a positive integer, not 0',
+        '- night: train_pipeline: Nonsense is not in',
+        '- night: param_scheduler:',
+        '- model: length must be positive',
+    ]
+    lines = str(error.value).splitlines()
+    assert [line[: len(start)] for line, start in zip(lines, expected)] == expected
+    assert not (tmp_path / 'model').exists()
+
+
+def test_a_loss_that_is_not_finite_saves_nothing(finished_run, toy_data, tmp_path):
+    options = {'load_from': str(finished_run / 'model'), 'model.roi_head.loss_reid.scale': np.inf}
+    with pytest.raises(InputError, match='not finite at step 1'):
+        build_runner(toy_config(toy_data, tmp_path, checkpoint_minutes=0, **options)).train()
+    assert ModelFolder(tmp_path / 'model').manifest()['domains'] == []
+    assert not (tmp_path / 'state/checkpoint.pth').exists()
+
+
+def test_the_papers_config_says_what_data_to_get(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(['train', str(ROOT / 'configs/pops/pops_swin-s_cps.py')]) == 1
+    message = capsys.readouterr().err
+    for folder in ('CrowdHuman', 'coco', 'CUHK-SYSU', 'PRW', 'MovieNet-PS'):
+        assert f'data/{folder} does not exist: put ' in message
+
+
+@pytest.mark.parametrize('name', ['pops_swin-s_cps.py', 'pops_swin-s_thumbnail_cps.py'])
+def test_the_papers_configs_run_on_native_layouts(tmp_path, name):
+    builders = make.crowdhuman, make.coco, make.cuhk_sysu, make.prw, make.movienet
+    for build, folder in zip(builders, ('CrowdHuman', 'coco', 'CUHK-SYSU', 'PRW', 'MovieNet-PS')):
+        build(tmp_path / folder)
+    cfg = small_config(f'pops/{name}', data_root=str(tmp_path), work_dir=str(tmp_path / 'run'))
+    for stage in (cfg.pretrain, cfg.domain_defaults, cfg.domains[2]):
+        stage.update(epochs=2, batch_size=2)
+        stage.train_pipeline[1].scales = [(128, 64), (128, 96)]
+        if 'test_scale' in stage:
+            stage.test_scale = (128, 96)
+    build_runner(cfg).train()
+    report = report_of(tmp_path / 'run')
+    assert report['weights'] == {'cuhk-sysu': 2, 'prw': 3, 'movienet-ps': 2}
+    assert {'mAP', 'det_AP', 'routing_accuracy'} <= report['weighted'].keys()

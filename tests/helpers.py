@@ -1,0 +1,116 @@
+"""A model small enough for tests, and inputs for it."""
+
+import json
+from pathlib import Path
+
+import torch
+from mmengine import Config
+from mmengine.structures import InstanceData
+
+from mmpops.cli import main
+from mmpops.commands.run_config import load_config
+from mmpops.registry import MODELS
+
+ROOT = Path(__file__).parent.parent
+PLUS = 'pops_plus/pops-plus_swin-t_minibench.py'
+ARCH = dict(embed_dims=8, depths=(2, 2, 2, 2), num_heads=(1, 2, 4, 8))
+
+# The paper's architecture, narrow and with random weights.
+SMALL = {
+    'model.precision': 'fp32',
+    'model.backbone.arch': dict(ARCH, _delete_=True),
+    'model.backbone.init_cfg': None,
+    'model.neck.in_channels': 32,
+    'model.neck.out_channels': 8,
+    'model.rpn_head.in_channels': 8,
+    'model.rpn_head.feat_channels': 8,
+    'model.roi_head.bbox_roi_extractor.out_channels': 8,
+    'model.roi_head.bbox_head.in_channels': 8,
+    'model.roi_head.bbox_head.conv_out_channels': 8,
+    'model.roi_head.bbox_head.fc_out_channels': 16,
+    'model.roi_head.loss_reid.channels': 64,
+    'model.train_cfg.rpn_proposal.nms_pre': 50,
+    'model.train_cfg.rcnn.sampler.num': 16,
+    'model.test_cfg.rpn.nms_pre': 50,
+    'model.test_cfg.rpn.max_per_img': 20,
+    'model.test_cfg.rcnn.score_thr': 0.0,
+    'model.test_cfg.rcnn.max_per_img': 6,
+}
+
+
+def small_config(name='pops/pops_swin-s_cps.py', **overrides):
+    cfg = load_config(ROOT / 'configs' / name)
+    cfg.merge_from_dict(SMALL)
+    if 'metric' in cfg.model:
+        cfg.model.metric.update(channels=64, out_channels=16)
+    cfg.merge_from_dict(overrides)
+    return cfg
+
+
+def small_model(domains=2, cfg=None, **overrides):
+    """Learning its last domain. Every weight is random, so that none can hide a fault."""
+    torch.manual_seed(0)
+    model = MODELS.build((cfg or small_config(**overrides)).model)
+    randomize(model)
+    for number in range(domains):
+        model.learn_domain(f'd{number}', (128 + 32 * number, 96), 4, 3)
+    return model
+
+
+def randomize(module):
+    with torch.no_grad():
+        for weight in module.parameters():
+            weight.add_(torch.randn_like(weight) * (0.2 if weight.dim() == 1 else 0.02))
+    return module
+
+
+def scene(seed, height=96, width=128, identities=(0, -1, 2), **meta):
+    """A uint8 image with a colour of its own, and its sample."""
+    from mmdet.structures import DetDataSample
+
+    generator = torch.Generator().manual_seed(seed)
+    tint = torch.rand(3, 1, 1, generator=generator)
+    image = (torch.rand(3, height, width, generator=generator) * tint * 255).to(torch.uint8)
+    corner = torch.rand(len(identities), 2, generator=generator) * 30
+    size = torch.rand(len(identities), 2, generator=generator) * 25 + 20
+    sample = DetDataSample(metainfo=dict(img_shape=(height, width), **meta))
+    sample.gt_instances = InstanceData(
+        bboxes=torch.cat([corner, corner + size], 1),
+        labels=torch.zeros(len(identities), dtype=torch.long),
+        person_ids=torch.tensor(identities, dtype=torch.long),
+    )
+    return image, sample
+
+
+def batch(*scenes):
+    return [list(part) for part in zip(*scenes)]
+
+
+def toy_config(data_root, work_dir, name='pops/pops_swin-t_demo.py', **overrides):
+    """A config's model, made small, with a few steps on each toy domain."""
+    cfg = small_config(name)
+    demo = load_config(ROOT / 'configs/pops/pops_swin-t_demo.py')
+    cfg.domains, cfg.domain_order, cfg.pretrain = demo.domains, None, demo.pretrain
+    cfg.model.scene_encoder.thumbnail = 64
+    cfg.domain_defaults.test_scale = demo.domain_defaults.test_scale
+    settings = {'pretrain.steps': 3, 'domain_defaults.steps': 4, 'domain_defaults.batch_size': 2}
+    settings |= {'domain_defaults.queue_size': 3, 'log_level': 'WARNING'}
+    cfg.merge_from_dict(dict(settings, data_root=str(data_root), work_dir=str(work_dir)))
+    cfg.merge_from_dict(overrides)
+    return cfg
+
+
+def save_config(cfg, path):
+    """As JSON, which MMEngine reads too."""
+    path.write_text(json.dumps(Config.to_dict(cfg)))
+    return str(path)
+
+
+def model_files(work_dir):
+    folder = Path(work_dir) / 'model'
+    return {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob('*.safetensors')}
+
+
+def run(capsys, *arguments):
+    """A command's exit status, output and error output."""
+    return main(list(map(str, arguments))), *capsys.readouterr()

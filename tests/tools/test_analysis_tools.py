@@ -1,0 +1,62 @@
+import json
+import subprocess
+import sys
+
+import figures
+import pytest
+import yaml
+import zoo
+from helpers import ROOT, save_config, small_config, toy_config
+from PIL import Image
+from timing import measure
+from workload import Workload
+
+
+def test_zoo_trains_once_and_writes_the_tables(toy_data, finished_run, tmp_path):
+    cfg = toy_config(toy_data, 'unused', 'baselines/joint_swin-t_minibench.py')
+    cfg.domains = [dict(name='joint', data=['park', 'night'])]
+    (folder := tmp_path / 'configs/mine').mkdir(parents=True)
+    command = [sys.executable, ROOT / 'tools/analysis_tools/zoo.py', '--steps=1']
+    command += [save_config(cfg, folder / 'joint.json'), '--base', finished_run / 'model']
+    outputs = [
+        subprocess.check_output([*command, '--cfg-options', 'log_level=INFO'], cwd=tmp_path)
+        for _ in range(2)
+    ]
+    assert [b'joint: 16 images, 1 steps' in output for output in outputs] == [True, False]
+    assert yaml.safe_load((tmp_path / 'model-index.yml').read_text()) == {
+        'Import': ['configs/mine/metafile.yml']
+    }
+    assert (folder / 'README.md').read_text().count('[joint](joint.json)') == 1
+
+
+def test_zoo_gives_the_spread_over_seeds():
+    reports = [dict(domains=dict(a=dict(mAP=x)), mean=dict(mAP=x)) for x in (0.1, 0.2, 0.3)]
+    model = dict(Name='m', Config='m.py', Results=zoo.results_of(reports, 5))
+    assert zoo.table([model]).count('20.0 ± 10.0') == 2
+
+
+def test_the_tables_in_the_repository_match_their_metafiles():
+    for file in yaml.safe_load((ROOT / 'model-index.yml').read_text())['Import']:
+        models = yaml.safe_load((ROOT / file).read_text())['Models']
+        assert zoo.table(models) in (ROOT / file).with_name('README.md').read_text('utf-8')
+        assert all((ROOT / model['Config']).is_file() for model in models)
+
+
+def test_figures_are_drawn(toy_data, finished_run, tmp_path):
+    for name in ('model', 'results.json'):
+        (tmp_path / name).symlink_to(finished_run / name)
+    figures.main([save_config(toy_config(toy_data, 'unused'), tmp_path / 'c.json'), str(tmp_path)])
+    pictures = [Image.open(file).convert('L') for file in tmp_path.glob('*.png')]
+    assert [picture.getextrema() for picture in pictures] == [(0, 255)] * 3
+
+
+@pytest.mark.parametrize('baseline', [False, True])
+@pytest.mark.parametrize('training', [False, True])
+def test_the_benchmark_finds_every_part(tmp_path, baseline, training):
+    config = save_config(small_config(), tmp_path / 'config.json')
+    result = measure(
+        Workload(config, (), tmp_path, (128, 96), 2, 1, 1, baseline=baseline), training
+    )
+    parts = {'routing', 'backbone', 'pyramid', 'proposals', 'box head', 're-id', 'other'}
+    assert result['parts_ms'].keys() == parts | ({'backward'} if training else set())
+    assert json.loads(json.dumps(result)) == result
