@@ -14,7 +14,7 @@ def build_parser() -> ArgumentParser:
     parser.add_argument('--version', action='version', version=__version__)
     commands = parser.add_subparsers(required=True, metavar='COMMAND')
 
-    def command(name: str, target: str, summary: str, **positionals: str) -> ArgumentParser:
+    def command(name: str, target: str, summary: str, /, **positionals: str) -> ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
         sub.set_defaults(target=target)
         for key, text in positionals.items():

@@ -27,5 +27,7 @@ def run(args: Namespace) -> None:
     split = read_split(Path(cfg.data_root, name), 'test')
     results = Results.load(work_dir / f'results/{name}.npz').matched_to(split, SCORE_THRESHOLD)
     picture = work_dir / 'matches.png'
-    draw_ranking(split, results, split.queries[0], next(rankings(split, results))).save(picture)
+    pairs = zip(split.queries, rankings(split, results))
+    query, ranking = max(pairs, key=lambda pair: pair[1].num_targets)  # the person seen most often
+    draw_ranking(split, results, query, ranking).save(picture)
     print(f'The model is in {work_dir / "model"}. {picture} shows a query and its best matches.')

@@ -28,7 +28,8 @@ def prompter(kind, **options):
 )
 def test_what_a_second_domain_trains(name, trained):
     model = small_model(cfg=small_config(f'{name}_swin-s_cps.py')).train()
-    model.parse_losses(model.loss(*batch(scene(0), scene(1))))[0].backward()
+    for _ in range(2):  # an empty OIM memory gives no gradient
+        model.parse_losses(model.loss(*batch(scene(0), scene(1))))[0].backward()
     learning = {key: weight for key, weight in model.named_parameters() if weight.requires_grad}
     assert {'.'.join(key.split('.')[:2]) for key in learning} == trained
     assert all(weight.grad.any() for weight in learning.values())

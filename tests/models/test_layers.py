@@ -1,3 +1,4 @@
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -84,11 +85,14 @@ def test_frozen_values_follow_their_weights():
     assert doubled() == 6
 
 
-def test_fast_layers_keep_outputs_and_gradients():
+@pytest.mark.parametrize('frozen', [False, True])
+def test_fast_layers_keep_outputs_and_gradients(frozen):
     model = nn.Sequential(nn.Conv2d(2, 30, 3), nn.Linear(6, 5), nn.LayerNorm(5))
+    model[1].requires_grad_(not frozen)
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
     images, results = torch.randn(2, 2, 8, 8), []
     for convert in (lambda _: None, use_fast_layers):
         convert(model)
         out = model(images)
-        results.append([out, *torch.autograd.grad(out[..., 0].sum(), list(model.parameters()))])
+        results.append([out, *torch.autograd.grad(out[..., 0].sum(), trained)])
     assert_close(*results, atol=1e-3, rtol=1e-4)

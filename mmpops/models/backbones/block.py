@@ -59,7 +59,7 @@ class PromptedBlock(nn.Module):
         attended = windows.join(self._attend(windows.split(self.norm1(x)), windows.mask, tuning))
         x = x + self.drop_path(self.proj(attended))
         normed = self.norm2(x)
-        x = x + self.drop_path(self.fc2(F.gelu(self.fc1(normed))))
+        x = x + self.drop_path(self.fc2(self.fc1(normed, gelu=True)))
         return x if tuning.adapter is None else x + tuning.adapter(normed)
 
     def _attend(self, slots: Tensor, mask: Tensor, tuning: Tuning) -> Tensor:

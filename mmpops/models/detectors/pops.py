@@ -28,9 +28,9 @@ class PoPS(TwoStageDetector):
     domain alone. At test, each image is routed to a domain, resized to that domain's scale and
     run with that domain's bank. Inputs are lists of uint8 BGR images (3, H, W).
 
-    A test sample's meta information steers this. ``domain`` pins a domain by name, and is set
-    on the result, as is ``unfamiliar``. ``prompted=False`` runs the base alone. ``scale_factor`` says that a pipeline
-    has already resized the image.
+    A test sample's meta information steers this. ``domain`` pins a domain by name.
+    ``prompted=False`` runs the base alone. ``scale_factor`` says that a pipeline has already
+    resized the image. Routing sets ``domain`` and ``unfamiliar``.
 
     Args:
         prompts: What a domain learns: a ``Prompter``.
@@ -166,7 +166,7 @@ class PoPS(TwoStageDetector):
         return samples
 
     def embed(self, images: list[Tensor], samples: SampleList, raw: bool = False) -> SampleList:
-        """Embed the samples' ``query_boxes`` without detecting. ``raw`` gives the metric's input."""
+        """Embed ``query_boxes`` without detecting. ``raw`` gives the metric's input."""
         for members, features in self._passes(images, samples, raw):
             with self._autocast():
                 if self.roi_head.reid_head.reads_pyramid:

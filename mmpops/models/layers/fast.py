@@ -4,11 +4,20 @@ Autocast alone converts a frozen weight again at every call, and on CUDA it retu
 layer norm in fp32.
 """
 
+import platform
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmpops.models.layers.frozen import while_frozen
+from mmpops.models.layers.frozen import is_compiling, while_frozen
+from mmpops.models.layers.precision import compute_dtype
+
+_TYPICAL_ROWS = 1024
+_PACKABLE_DTYPES: tuple[torch.dtype, ...] = ()
+if torch.backends.mkldnn.is_available() and platform.machine() in ('x86_64', 'AMD64'):
+    _PACKABLE_DTYPES = (torch.float32, compute_dtype('auto', torch.device('cpu')))
 
 
 def _like(weight: Tensor | None, x: Tensor) -> Tensor:
@@ -20,14 +29,46 @@ def _like(weight: Tensor | None, x: Tensor) -> Tensor:
 
 
 class Linear(nn.Linear):
-    def forward(self, x: Tensor) -> Tensor:
-        weight, bias = _like(self.weight, x), _like(self.bias, x)
-        if x.is_cpu and x.dtype == torch.float32 and x.numel() >= 128 * self.in_features:
-            # Convolutions go to oneDNN, which is twice as fast as MKL on AMD processors.
-            rows = x.reshape(1, -1, 1, self.in_features).permute(0, 3, 1, 2)
-            out = F.conv2d(rows, weight[:, :, None, None], bias)
-            return out.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
-        return F.linear(x, weight, bias)
+    """On an x86 CPU, frozen weights are packed for oneDNN once, not at every call."""
+
+    def forward(self, x: Tensor, gelu: bool = False) -> Tensor:
+        """``gelu`` applies that activation too, in the same kernel where it can."""
+        bias = _like(self.bias, x)
+        if not self._is_packable(x):
+            out = F.linear(x, _like(self.weight, x), bias)
+        elif x.requires_grad:
+            out = _PackedLinear.apply(x, self.weight, bias)
+        else:
+            return _packed_linear(x, self.weight, bias, gelu=gelu)
+        return F.gelu(out) if gelu else out
+
+    def _is_packable(self, x: Tensor) -> bool:
+        trains = self.weight.requires_grad or (self.bias is not None and self.bias.requires_grad)
+        usable = x.is_cpu and x.dtype in _PACKABLE_DTYPES and x.numel() > 0
+        return usable and not trains and not is_compiling()
+
+
+def _packed_linear(
+    x: Tensor, weight: Tensor, bias: Tensor | None, transpose: bool = False, gelu: bool = False
+) -> Tensor:
+    def pack() -> Tensor:
+        plain = (weight.T if transpose else weight).to(x.dtype).contiguous()
+        return torch.ops.mkldnn._reorder_linear_weight(plain, _TYPICAL_ROWS)
+
+    packed = while_frozen(pack, [weight], ('packed', x.dtype, transpose))
+    activation = ('gelu', [], 'none') if gelu else ('none', [], '')
+    return torch.ops.mkldnn._linear_pointwise(x, packed, bias, *activation)
+
+
+class _PackedLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.weight = weight
+        return _packed_linear(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        return _packed_linear(grad, ctx.weight, None, transpose=True), None, None
 
 
 class Conv2d(nn.Conv2d):

@@ -9,6 +9,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 T = TypeVar('T')
 
+is_compiling = getattr(torch.compiler, 'is_compiling', lambda: False)
 _values = WeakIdKeyDictionary()
 
 
@@ -20,7 +21,7 @@ def while_frozen(compute: Callable[[], T], weights: Sequence[Tensor], key: Hasha
         weights: The value lives as long as the first of them.
         key: Tells apart the values that are computed from the same weights.
     """
-    if _is_compiling():
+    if is_compiling():
         return compute()
     if any(w.requires_grad or not isinstance(w, nn.Parameter) for w in weights):
         _values.pop(weights[0], None)
@@ -31,6 +32,3 @@ def while_frozen(compute: Callable[[], T], weights: Sequence[Tensor], key: Hasha
         with torch.inference_mode(False):  # training may use the value later
             known[key] = stamp, compute()
     return known[key][1]
-
-
-_is_compiling = getattr(torch.compiler, 'is_compiling', lambda: False)

@@ -34,7 +34,7 @@ class WhitenedMetric(nn.Module):
         self,
         channels: int,
         out_channels: int = 192,
-        colour_weight: float = 0.5,
+        colour_weight: float = 0.6,
         shrinkage: Sequence[float] = (0.01, 0.003),
     ) -> None:
         super().__init__()
