@@ -7,6 +7,7 @@ from mmpops.commands.run_config import load_config, run_training
 from mmpops.compat import config_folder
 from mmpops.datasets import read_split
 from mmpops.datasets.toy import make_toy_data
+from mmpops.engine.model_folder import ModelFolder
 from mmpops.evaluation import Results
 from mmpops.evaluation.scoring import SCORE_THRESHOLD
 from mmpops.evaluation.search import rankings
@@ -23,7 +24,7 @@ def run(args: Namespace) -> None:
         make_toy_data(Path(cfg.data_root))
     run_training(cfg, args)
 
-    name = (cfg.domain_order or [cfg.domains[0].name])[0]
+    name = ModelFolder(work_dir / 'model').manifest()['domains'][0]
     split = read_split(Path(cfg.data_root, name), 'test')
     results = Results.load(work_dir / f'results/{name}.npz').matched_to(split, SCORE_THRESHOLD)
     picture = work_dir / 'matches.png'

@@ -27,6 +27,8 @@ def run(args: Namespace) -> None:
         model = place(ModelFolder(args.model).load())
         if not model.domains:
             raise InputError(f'{args.model}: has learned no domain yet')
+        if not (model.router or args.domain) and len({d.scale for d in model.domains}) > 1:
+            raise InputError(f'{args.model}: has no router to choose an input size; give --domain')
         tester = Tester(model)
         by_camera = args.route_by_camera and model.router
         domain = tester.domains_by_camera(split) if by_camera else args.domain

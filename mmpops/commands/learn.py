@@ -34,6 +34,10 @@ def run(args: Namespace) -> None:
     cfg.domain_defaults.optim_wrapper.optimizer.lr = rate
     cfg.domain_defaults.train_pipeline[1].scale = stage['test_scale']
     cfg.domains, cfg.pretrain.data = [stage], args.pretrain or args.data
+    if args.new:  # the detector must meet people at about the size that they will have later
+        boxes = read_split(args.pretrain, 'train') if args.pretrain else split
+        if any(len(scene.boxes) for scene in boxes.scenes):
+            cfg.pretrain.train_pipeline[1].scale = (choose_settings(boxes)['test_scale'][0],) * 2
     size = '{} x {}'.format(*stage['test_scale'])
     print(f'Learning {len(split.appearances)} identities in {len(split.scenes)} images at {size}.')
     with tempfile.TemporaryDirectory() as cfg.work_dir:

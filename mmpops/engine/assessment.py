@@ -20,7 +20,8 @@ class Assessment:
     """The ``testing`` settings of a config, and the tests that they describe.
 
     Attributes:
-        batch_size: For each process.
+        tester: Runs the model.
+        work_dir: Receives the results.
         resize_first: Resize a domain's images to its ``test_scale`` before they are routed.
             This is the paper's protocol, in which the size of an image hints at its domain.
         controls: At the end, also test with the true domain given, and with no prompts.
@@ -30,6 +31,11 @@ class Assessment:
     work_dir: Path
     resize_first: bool = False
     controls: bool = True
+
+    def __post_init__(self) -> None:
+        prompts = self.tester.model.prompts
+        if not prompts.reads_scene and not prompts.state_dict():  # an output depends on one shard
+            self.tester.known = {}
 
     def scores(self, stages: Sequence[Stage], save: bool = True) -> dict[str, Scores]:
         """Test these domains, without telling the model which is which."""
@@ -56,7 +62,7 @@ class Assessment:
         final = {name: dict(scores) for name, scores in history[stages[-1].name].items()}
         for stage, name, split in _test_sets(stages):
             if self.controls and split.queries:
-                final[name] |= self._controls(stage, split, final[name])
+                final[name] |= self._controls(stage, split)
         when_learned = {
             name: history[stage.name][name]
             for stage, name, _ in _test_sets(stages[:-1])
@@ -72,15 +78,14 @@ class Assessment:
     def scale_of(self, stage: Stage) -> Sequence[int] | None:
         return stage.test_scale if self.resize_first else None
 
-    def _controls(self, stage: Stage, split: Split, routed: Scores) -> Scores:
+    def _controls(self, stage: Stage, split: Split) -> Scores:
         def mean_ap(**meta: Any) -> float:
             results = self.tester.results(split, self.scale_of(stage), domain=stage.name, **meta)
             return score(split, results)['mAP']
 
         controls = dict(mAP_no_prompts=mean_ap(prompted=False))
         if self.tester.model.router:
-            all_right = routed['routing_accuracy'] == 1
-            controls['mAP_domain_given'] = routed['mAP'] if all_right else mean_ap()
+            controls['mAP_domain_given'] = mean_ap()
         return controls
 
 

@@ -25,8 +25,11 @@ def place(model: Model) -> Model:
 
 def compile_if_worthwhile(model: Any, num_images: int) -> None:
     """Compile for a job that is long enough to repay it, on a GPU with a compiler at hand."""
+    if model.device.type != 'cuda' or num_images < COMPILE_FROM_IMAGES:
+        return
     toolchain = find_spec('triton') and shutil.which(os.environ.get('CC', 'gcc'))
-    if model.device.type == 'cuda' and num_images >= COMPILE_FROM_IMAGES and toolchain:
+    if toolchain and torch.cuda.get_device_capability(model.device)[0] >= 8:
+        torch._dynamo.config.suppress_errors = True  # a failing compiler only costs the speed-up
         compile_blocks(model)
 
 

@@ -8,7 +8,7 @@ from mmpops.datasets.records import Split
 from mmpops.engine.testing import Scale, Tester, evenly
 from mmpops.models.roi_heads.person_search_roi_head import with_jitter
 
-MAX_SCENES = 4000
+MAX_SCENES, MAX_PEOPLE = 4000, 20_000
 _DETECTOR_ERROR = 0.7  # as a share of the training jitter
 
 
@@ -29,11 +29,15 @@ def describe_people(
     tester: Tester, splits: Sequence[Split], domain: str, scale: Scale
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The metric's input (N, C) and the identity (N,) of each labelled box and a shifted copy."""
-    descriptions, identities = [], []
+    descriptions: list[torch.Tensor] = []
+    identities = []
     numbers: dict[tuple, int] = {}
     for source, split in enumerate(splits):
         labelled = sorted({scene for seen in split.appearances.values() for scene in seen})
-        scenes, people = evenly(labelled, MAX_SCENES), Split(split.source, split.scenes)
+        num_people = sum(map(len, split.appearances.values()))
+        affordable = max(1, len(labelled) * MAX_PEOPLE // max(num_people, 1))
+        scenes = evenly(labelled, min(MAX_SCENES, affordable))
+        people = Split(split.source, split.scenes)
         for index in scenes:
             scene = split.scenes[index]
             true, moved = with_jitter(torch.from_numpy(scene.boxes), 1, (2**20, 2**20)).chunk(2)

@@ -54,10 +54,10 @@ class ModelFolder:
         with blame(self.path / MANIFEST):
             model = MODELS.build(ConfigDict(checked_model_config(config) | overrides))
         self.load_into(model)
-        return model.requires_grad_(False).eval()
+        return model.eval()
 
     def load_into(self, model: PoPS) -> None:
-        """Give a model of the same architecture the base and all domains."""
+        """Give a model of the same architecture the base and all domains, and freeze it."""
         manifest = self.manifest()
         self.load_base(model)
         if model.prompts.state_dict() and manifest['domains']:
@@ -65,6 +65,7 @@ class ModelFolder:
                 model.prompts.load_state_dict(tensors)
         for name in manifest['domains']:
             self._add_shard(model, name, self.shard(name))
+        model.requires_grad_(False)
 
     def load_base(self, model: PoPS) -> None:
         with self._open(self.path / BASE, self.manifest()['base']) as (tensors, _):
@@ -101,6 +102,8 @@ class ModelFolder:
         """Add a domain of another model that has the same base and method."""
         source.check_has_domain(name)
         source.check_shards_stand_alone()
+        if _method_of(source.manifest()) != _method_of(self.manifest()):
+            raise InputError(f'{source.path}: uses other settings for a domain than {self.path}')
         model = self.load()
         del model.domains[:]
         self._add_shard(model, name, source.shard(name))
@@ -130,16 +133,19 @@ class ModelFolder:
                 )
 
     def check_shards_stand_alone(self) -> None:
-        if (self.path / SHARED).exists():
+        if (self.path / SHARED).exists() or not self.manifest()['model'].get('router'):
             raise InputError(
                 f'{self.path}: its domains share weights, so changing one would change the others'
             )
+
+    def has_base_of(self, other: 'ModelFolder') -> bool:
+        return self.manifest()['base'] == other.manifest()['base']
 
     def _add_shard(self, model: PoPS, name: str, file: Path) -> None:
         with self._open(file, self.manifest()['base']) as (tensors, header):
             domain = model.add_domain(name, header['scale'])
             if tensors.keys() != domain.state_dict().keys():
-                raise ValueError('was learned with another method than the model uses')
+                raise ValueError('was learned with another method than the config has')
             domain.load_state_dict(tensors)
 
     @contextmanager
@@ -168,6 +174,13 @@ class ModelFolder:
 
 def _base_of(model: PoPS) -> dict[str, Tensor]:
     return {k: v for k, v in model.state_dict().items() if not k.startswith(_NOT_IN_BASE)}
+
+
+def _method_of(manifest: dict) -> list:
+    """The settings that give a shard's tensors their meaning."""
+    model = manifest['model']
+    parts = [model.get(key) for key in ('prompts', 'router', 'scene_encoder', 'metric')]
+    return [*parts, model['roi_head'].get('reid_head')]
 
 
 def _fingerprint(model: PoPS) -> str:

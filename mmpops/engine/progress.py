@@ -21,7 +21,7 @@ class Progress:
     """The ``state`` folder of a work directory.
 
     Attributes:
-        settings: A fingerprint of the model and of each stage that has begun.
+        settings: A fingerprint of the model and of each finished stage.
         scores: For each finished domain, the scores of all domains up to it.
     """
 
@@ -37,13 +37,14 @@ class Progress:
                 self.settings, self.scores = saved['settings'], saved['scores']
 
     def begin(self, settings: dict[str, str]) -> None:
-        """Accept a run with these fingerprints. Only stages that have not begun may differ."""
+        """Accept a run with these fingerprints. Only stages that are not finished may differ."""
         now = iter(settings.items())
         for before in self.settings.items():
             if before != next(now, None):
                 raise InputError(
                     f'{self.folder.parent}: cannot resume, because the settings of {before[0]} '
-                    'have changed since it began. Restore them, or use another --work-dir'
+                    'have changed. Restore them, or use another --work-dir, with '
+                    f'load_from={self.folder.parent / "model"} to keep the base'
                 )
         self.settings.update([next(iter(settings.items()))])
 
@@ -60,6 +61,21 @@ class Progress:
     def write(self) -> None:
         state = dict(format_version=FORMAT_VERSION, settings=self.settings, scores=self.scores)
         write_json(self.folder / 'progress.json', state)
+
+    def save_checkpoint(self, stage: str, settings: str, state: dict[str, Any]) -> None:
+        self.write()
+        self.save_tensors('checkpoint', dict(state, stage=stage, settings=settings))
+
+    def checkpoint_of(self, stage: str, settings: str) -> dict[str, Any] | None:
+        checkpoint = self.load_tensors('checkpoint')
+        if not checkpoint or checkpoint['stage'] != stage:
+            return None
+        if checkpoint['settings'] != settings:
+            raise InputError(
+                f'the settings of {stage} have changed since its checkpoint. Restore them, or '
+                f'delete {self.folder / "checkpoint.pth"} to begin that stage again'
+            )
+        return checkpoint
 
     @master_only
     def save_tensors(self, name: str, state: dict[str, Any]) -> None:

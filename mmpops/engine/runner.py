@@ -19,6 +19,7 @@ from mmpops.engine.device import compile_if_worthwhile, place
 from mmpops.engine.fitting import fit_domain
 from mmpops.engine.loop import StageLoop
 from mmpops.engine.model_folder import ModelFolder
+from mmpops.engine.preflight import run_problems, training_problems
 from mmpops.engine.progress import Progress, sole_writer
 from mmpops.engine.safe_config import portable
 from mmpops.engine.stages import Stage, fingerprint, plan_stages
@@ -82,6 +83,8 @@ class ContinualRunner(Runner):
         stages = self._prepare('train', 'test')
         has_base = folder.exists() and not overwrite
         if has_base:
+            if self._load_from and not folder.has_base_of(ModelFolder(self._load_from)):
+                raise InputError(f'{self.work_dir}: was begun on another base than load_from has')
             folder.load_into(self.detector)
         elif self._load_from:
             ModelFolder(self._load_from).load_base(self.detector)
@@ -90,8 +93,7 @@ class ContinualRunner(Runner):
         dist.barrier()  # every process has seen the work directory as it was
         if overwrite:  # only now, when nothing stands in the way of the new run
             progress.clear()
-        model = dict(portable(self.cfg.model), seed=self.seed, precision=None)
-        progress.begin({'the model': fingerprint(model)} | {s.name: s.fingerprint for s in stages})
+        progress.begin(self._fingerprints(stages))
         dist.barrier()
         self.call_hook('before_run')
 
@@ -173,18 +175,19 @@ class ContinualRunner(Runner):
         with collect(problems, 'model'):
             seed_everything(self.seed)
             self.model = self.detector = place(MODELS.build(copy.deepcopy(self.cfg.model)))
-        with collect(problems, 'testing'):
-            testing = dict(self.cfg.get('testing', {}))
-            tester = Tester(self.model, testing.pop('batch_size', 8), self.cfg.get('num_workers'))
-            self.assessment = Assessment(tester, Path(self.work_dir), **testing)
-            if not isinstance(tester.batch_size, int) or tester.batch_size < 1:
-                raise ValueError(f'batch_size must be positive, not {tester.batch_size!r}')
-        for stage in stages if training and not problems else ():
-            if stage.batch_size % self.world_size:
-                problems.append(f'{stage.name}: batch_size must be a multiple of {self.world_size}')
-            labelled = any(split.appearances for split in stage.train_splits)
-            if stage.is_domain and self.detector.with_reid and not labelled:
-                problems.append(f'{stage.name}: no training box has an identity')
+            if not isinstance(self.model, PoPS):
+                raise TypeError('ContinualRunner needs the type PoPS')
+        if isinstance(self.model, PoPS):
+            with collect(problems, 'testing'):
+                testing = dict(self.cfg.get('testing', {}))
+                tester = Tester(
+                    self.model, testing.pop('batch_size', 8), self.cfg.get('num_workers')
+                )
+                self.assessment = Assessment(tester, Path(self.work_dir), **testing)
+        problems += run_problems(self.cfg, stages)
+        if training and isinstance(self.model, PoPS):
+            sound = [s for s in stages if not any(p.startswith(f'{s.name}:') for p in problems)]
+            problems += training_problems(self.model, sound)
         raise_problems(problems)
         return stages
 
@@ -210,11 +213,7 @@ class ContinualRunner(Runner):
     def _fit(self, stage: Stage, progress: Progress) -> None:
         """Train the weights that are not frozen, from the stage's checkpoint if it has one."""
         model, seed = self.detector, self._seed_of(stage)
-        progress.settings[stage.name] = stage.fingerprint
-        progress.write()
-        checkpoint = progress.load_tensors('checkpoint')
-        if checkpoint and checkpoint['stage'] != stage.name:
-            checkpoint = None
+        checkpoint = progress.checkpoint_of(stage.name, stage.fingerprint)
         steps = range(checkpoint['step'] if checkpoint else 0, stage.num_steps)
         self.logger.info(f'{stage.name}: {stage.num_images} images, {len(steps)} steps')
 
@@ -222,7 +221,7 @@ class ContinualRunner(Runner):
             frozen = {name for name, p in model.named_parameters() if not p.requires_grad}
             weights = {k: v for k, v in model.state_dict().items() if k not in frozen}
             state = dict(model=weights, optimizer=self.optim_wrapper.state_dict())
-            progress.save_tensors('checkpoint', dict(state, stage=stage.name, step=step))
+            progress.save_checkpoint(stage.name, stage.fingerprint, dict(state, step=step))
 
         dataset = PersonSearchDataset(stage.train_splits, pipeline=stage.train_pipeline)
         sampler = StepSampler(len(dataset), stage.batch_size, seed, steps.start)
@@ -244,12 +243,13 @@ class ContinualRunner(Runner):
                 hook.time_sec_tot = 0
         self.train_loop.run()
         self.model = model
+        progress.settings[stage.name] = stage.fingerprint
+        progress.write()
 
     def _build_optimizer(self, stage: Stage, first_step: int) -> None:
         config = Config(copy.deepcopy(stage.optim_wrapper))
         if self.detector.dtype == torch.float16:
             config.type = 'AmpOptimWrapper'  # for its loss scaling
-        config.paramwise_cfg = config.get('paramwise_cfg')
         self.optim_wrapper = self.build_optim_wrapper(config.to_dict())
         for group in self.optim_wrapper.optimizer.param_groups:
             group['params'] = [weight for weight in group['params'] if weight.requires_grad]
@@ -259,6 +259,13 @@ class ContinualRunner(Runner):
         for _ in range(first_step):
             for scheduler in self.param_schedulers:
                 scheduler.step()
+
+    def _fingerprints(self, stages: list[Stage]) -> dict[str, str]:
+        """Of the model and of each stage. Settings that only trade memory for speed may change."""
+        model = portable(self.cfg.model)
+        model.update(seed=self.seed, precision=None, cache_gib=None)
+        model['backbone'].update(with_cp=None)
+        return {'the model': fingerprint(model)} | {s.name: s.fingerprint for s in stages}
 
     def _seed_of(self, stage: Stage) -> int:
         return zlib.crc32(stage.name.encode(), self.seed)

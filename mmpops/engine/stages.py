@@ -111,7 +111,7 @@ def plan_stages(cfg: Config, parts: Sequence[str], problems: list[str]) -> list[
 
 
 def _domain_entries(cfg: Config) -> list[dict]:
-    entries = {}
+    entries: dict[str, dict] = {}
     for entry in cfg.get('domains') or []:
         check_domain_name(entry['name'])
         if entry['name'].casefold() in {PRETRAINING, *map(str.casefold, entries)}:
@@ -131,16 +131,16 @@ def _over(defaults: dict, entry: dict) -> dict:
     return Config._merge_a_into_b(entry, defaults)
 
 
-def _is_count(value: Any, least: int = 1) -> bool:
+def is_count(value: Any, least: int = 1) -> bool:
     return isinstance(value, int) and not isinstance(value, bool) and value >= least
 
 
 def _setting_problems(stage: Stage) -> list[str]:
     length = 'epochs' if stage.steps is None else 'steps'  # steps take precedence
     rules = {
-        'batch_size': (_is_count(stage.batch_size), 'a positive integer'),
-        length: (_is_count(getattr(stage, length)), 'a positive integer'),
-        'queue_size': (_is_count(stage.queue_size, 0), 'an integer of at least 0'),
+        'batch_size': (is_count(stage.batch_size), 'a positive integer'),
+        length: (is_count(getattr(stage, length)), 'a positive integer'),
+        'queue_size': (is_count(stage.queue_size, 0), 'an integer of at least 0'),
         'data_share': (
             isinstance(stage.data_share, int | float) and 0 < stage.data_share <= 1,
             'above 0 and at most 1',
@@ -148,7 +148,7 @@ def _setting_problems(stage: Stage) -> list[str]:
     }
     if stage.is_domain:
         sides = stage.test_scale if isinstance(stage.test_scale, list | tuple) else ()
-        fits = len(sides) == 2 and all(_is_count(side, 32) for side in sides)
+        fits = len(sides) == 2 and all(is_count(side, 32) for side in sides)
         rules['test_scale'] = fits, 'a long and a short side of at least 32 pixels'
     return [
         f'{key} must be {wanted}, not {getattr(stage, key)!r}'
@@ -191,11 +191,24 @@ def _read_data(stage: Stage, cfg: Config, parts: Sequence[str]) -> list[str]:
                 problems += _add_training_split(stage, read_split(root, 'train', **options))
             if 'test' in parts and stage.is_domain:
                 split = read_split(root, 'test', **options)
-                stage.test_splits[stage.name if len(sources) == 1 else root.name] = split
-                problems += find_problems(split) if split.scenes else [f'{root} has no test images']
+                problems += _add_test_split(
+                    stage, stage.name if len(sources) == 1 else root.name, split
+                )
         except InputError as error:
             problems.append(str(error))
     return list(dict.fromkeys(problems))
+
+
+def _add_test_split(stage: Stage, name: str, split: Split) -> list[str]:
+    if name in stage.test_splits:
+        return [f'2 test sets are named {name}']
+    stage.test_splits[name] = split
+    trained_on = {scene.path for own in stage.train_splits for scene in own.scenes}
+    if not split.scenes:
+        return [f'{split.source} has no test images']
+    if all(scene.path in trained_on for scene in split.scenes):
+        return [f'{split.source} would be tested on its training images; name its folder instead']
+    return find_problems(split)
 
 
 def _add_training_split(stage: Stage, split: Split) -> list[str]:

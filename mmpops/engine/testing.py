@@ -20,6 +20,7 @@ from mmpops.datasets.transforms import PackScene
 from mmpops.engine.device import compile_if_worthwhile
 from mmpops.evaluation.results import Results, output_of
 from mmpops.models import PoPS
+from mmpops.models.detectors.dispatch import choose_domains
 
 Scale = Sequence[int] | None
 _SCENES_A_CAMERA = 32
@@ -36,6 +37,8 @@ class Tester:
         model: In any mode; it is left in evaluation mode.
         batch_size: For each process.
         num_workers: By default, as many as suit the device.
+        known: Outputs of earlier calls. An image that is routed as before is not run again, so
+            give a dict only while no bank changes.
     """
 
     __test__ = False  # for pytest
@@ -43,6 +46,7 @@ class Tester:
     model: PoPS
     batch_size: int = 8
     num_workers: int | None = None
+    known: dict[tuple, dict] | None = None
 
     def results(
         self,
@@ -64,7 +68,15 @@ class Tester:
         def predict(images: list, samples: list) -> Iterable[dict]:
             for sample in samples:
                 sample.set_metainfo(dict(domain=pins[sample.img_id], prompted=prompted))
-            return map(output_of, self.model.predict(images, samples))
+            if self.known is None:
+                return map(output_of, self.model.predict(images, samples))
+            choose_domains(self.model, images, samples, None)
+            test = id(split), str(scale), prompted
+            keys = [(*test, s.img_id, s.domain, bool(s.get('unfamiliar'))) for s in samples]
+            new = [index for index, key in enumerate(keys) if key not in self.known]
+            found = self.model.predict([images[i] for i in new], [samples[i] for i in new])
+            self.known.update(zip((keys[index] for index in new), map(output_of, found)))
+            return map(self.known.__getitem__, keys)
 
         outputs = self._map(predict, split, range(len(split.scenes)), scale, 'Testing')
         results = Results.collect(split, outputs)

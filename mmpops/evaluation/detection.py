@@ -30,7 +30,7 @@ def detection_scores(split: Split, results: Results) -> dict[str, float]:
     pairs = np.flatnonzero(overlaps >= 0.5)
     pairs = pairs[np.argsort(-overlaps[pairs], kind='stable')]
     best = [pairs[np.unique(side[pairs], return_index=True)[1]] for side in (truth, found)]
-    hits = found[np.intersect1d(*best)]
+    hits = found[np.intersect1d(best[0], best[1])]
     total = precision_sum(results.scores[hits], results.scores)[0] if len(hits) else 0.0
     return dict(det_AP=total / len(truths), det_recall=len(hits) / len(truths))
 

@@ -29,6 +29,11 @@ def test_eval_score_and_the_run_agree(finished_run, toy_data, tmp_path, capsys, 
     assert saved.read_bytes() == (finished_run / 'results/park.npz').read_bytes()
 
 
+def test_eval_agrees_with_results_that_the_run_reused(plus_run, toy_data, tmp_path, capsys):
+    run(capsys, 'eval', plus_run / 'model', toy_data / 'park', '--out', tmp_path / 'park.npz')
+    assert (tmp_path / 'park.npz').read_bytes() == (plus_run / 'results/park.npz').read_bytes()
+
+
 def test_check_counts_a_dataset(toy_data, capsys):
     status, out, _ = run(capsys, 'check', toy_data / 'night')
     assert (status, out.splitlines()[0]) == (0, 'Layout: COCO JSON with identities')

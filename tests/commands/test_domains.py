@@ -67,7 +67,7 @@ def test_a_domain_moves_between_models_of_one_base_and_method(
     assert model_files(model.parent) == model_files(plus_run)
 
 
-@pytest.mark.parametrize('method', ['ft-seq', 'l2p', 'dualprompt'])
+@pytest.mark.parametrize('method', ['ft-seq', 'l2p', 'dualprompt', 'coda-p'])
 def test_shared_weights_are_saved_and_protected(method, toy_data, tmp_path, capsys):
     cfg = toy_config(toy_data, tmp_path, f'baselines/{method}_swin-t_minibench.py')
     cfg.domain_order, cfg.testing.controls = ['park', 'night'], False

@@ -204,3 +204,17 @@ def test_frames_in_which_the_person_has_not_moved_are_left_out():
     assert len(queries) == 3
     for query in queries:
         assert query.targets.tolist() == [n for n in range(9) if abs(n - query.scene) > 1]
+
+
+def test_an_empty_export_is_a_problem(tmp_path):
+    (make.mot_sequence(tmp_path) / 'gt/gt.txt').write_text('\n')
+    assert read_split(tmp_path, 'train').problems == [f'{tmp_path}/gt/gt.txt: has no rows']
+
+
+def test_a_camera_is_one_in_any_letter_case(tmp_path):
+    content = own_json()
+    for image, camera in zip(content['images'], ('Gate', 'gate ')):
+        image['camera_id'] = camera
+    assert {scene.camera for scene in read_split(write(tmp_path, content), 'test').scenes} == {
+        'gate'
+    }

@@ -122,6 +122,31 @@ def test_faults_of_all_stages_are_reported_before_training(toy_data, tmp_path):
     assert not (tmp_path / 'model').exists()
 
 
+@pytest.mark.parametrize(
+    ('fault', 'cause'),
+    [
+        ({'model.roi_head.loss_reid.channels': 9}, 'model: its parts do not fit together'),
+        ({'model.precision': 'fp16'}, 'fp16 needs a GPU'),
+        ({'domains.2.train_pipeline': [dict(type='LoadImageFromFile')]}, 'end with PackScene'),
+        ({'domains.0.data': 'park/train.json'}, 'tested on its training images'),
+        ({'domains.0.data': ['park', 'night']}, '2 test sets are named night'),
+        ({'num_workers': -1}, 'num_workers must be'),
+    ],
+)
+def test_faults_that_would_show_late_show_first(toy_data, tmp_path, fault, cause):
+    with pytest.raises(InputError, match=cause):
+        build_runner(toy_config(toy_data, tmp_path, **fault)).train()
+    assert not (tmp_path / 'state').exists()
+
+
+def test_the_saved_model_tests_alike_in_bf16(finished_run, toy_data, tmp_path):
+    options = {'model.precision': 'bf16', 'domain_order': 'park', 'testing.controls': False}
+    for base, work_dir, task in ((finished_run, 'a', 'train'), (tmp_path / 'a', 'b', 'test')):
+        cfg = toy_config(toy_data, tmp_path / work_dir, load_from=str(base / 'model'), **options)
+        getattr(build_runner(cfg), task)()
+    assert len({(tmp_path / name / 'results/park.npz').read_bytes() for name in 'ab'}) == 1
+
+
 def test_a_loss_that_is_not_finite_saves_nothing(finished_run, toy_data, tmp_path):
     options = {'load_from': str(finished_run / 'model'), 'model.roi_head.loss_reid.scale': np.inf}
     with pytest.raises(InputError, match='not finite at step 1'):

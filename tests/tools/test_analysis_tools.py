@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import figures
+import misrouting
 import pytest
 import yaml
 import zoo
@@ -14,14 +15,11 @@ from workload import Workload
 
 def test_zoo_trains_once_and_writes_the_tables(toy_data, finished_run, tmp_path):
     cfg = toy_config(toy_data, 'unused', 'baselines/joint_swin-t_minibench.py')
-    cfg.domains = [dict(name='joint', data=['park', 'night'])]
+    cfg.update(domains=[dict(name='joint', data=['park', 'night'], epochs=9)], log_level='INFO')
     (folder := tmp_path / 'configs/mine').mkdir(parents=True)
     command = [sys.executable, ROOT / 'tools/analysis_tools/zoo.py', '--steps=1']
     command += [save_config(cfg, folder / 'joint.json'), '--base', finished_run / 'model']
-    outputs = [
-        subprocess.check_output([*command, '--cfg-options', 'log_level=INFO'], cwd=tmp_path)
-        for _ in range(2)
-    ]
+    outputs = [subprocess.check_output(command, cwd=tmp_path) for _ in range(2)]
     assert [b'joint: 16 images, 1 steps' in output for output in outputs] == [True, False]
     assert yaml.safe_load((tmp_path / 'model-index.yml').read_text()) == {
         'Import': ['configs/mine/metafile.yml']
@@ -60,3 +58,14 @@ def test_the_benchmark_finds_every_part(tmp_path, baseline, training):
     parts = {'routing', 'backbone', 'pyramid', 'proposals', 'box head', 're-id', 'other'}
     assert result['parts_ms'].keys() == parts | ({'backward'} if training else set())
     assert json.loads(json.dumps(result)) == result
+
+
+def test_misrouting_measures_each_domain(toy_data, plus_run, capsys):
+    misrouting.main(
+        [str(plus_run / 'model'), str(toy_data), '--crop=96', '--twins=park', '--steps=1']
+    )
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.replace(' ', '').split('|')[1:3] for line in lines[2:5]] == [
+        [name, '100.0'] for name in ('park', 'station', 'night')
+    ]
+    assert lines[5].startswith('park as two domains: mAP')

@@ -78,16 +78,18 @@ def measure(workload: Workload, training: bool, thorough: bool = True) -> dict[s
         return result
 
     if not workload.baseline:
-        split = workload.split(warm_up + steps, steps)
-        start = now()
+        # The clock runs from the start of the first step to the start of the last.
+        starts: list[float] = []
+        hook = model.data_preprocessor.register_forward_pre_hook(lambda *_: starts.append(now()))
         if training:
-            for batch in batches(warm_up + steps, steps, None):
+            for batch in batches(warm_up + steps, steps + 1, None):
                 step(batch)
         else:
-            Tester(model, workload.batch_size).results(split)
-        result['end_to_end_ms'] = per_image * (now() - start) / steps
+            Tester(model, workload.batch_size).results(workload.split(warm_up + steps, steps + 1))
+        hook.remove()
+        result['end_to_end_ms'] = per_image * (starts[-1] - starts[0]) / steps
     parts = _time_parts(model)
-    total = sum(map(seconds, batches(warm_up + 2 * steps, 1)))
+    total = sum(map(seconds, batches(warm_up + 2 * steps + 1, 1)))
     parts['other'] = total - sum(parts.values())
     return dict(result, parts_ms={name: per_image * spent for name, spent in parts.items()})
 

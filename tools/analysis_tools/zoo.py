@@ -14,6 +14,7 @@ from typing import Any
 
 import yaml
 
+from mmpops.commands.run_config import load_config
 from mmpops.evaluation.report import markdown_table, percent
 from mmpops.files import write_bytes, write_json
 
@@ -35,22 +36,24 @@ def parse_args() -> Namespace:
     add('--steps', type=int, help="for each domain, in place of the config's schedule")
     add('--base', help='a model folder whose base all runs share, in place of pre-training')
     add('--work-dir', type=Path, default=Path('work_dirs/zoo'))
-    add('--cfg-options', nargs='+', default=[], metavar='KEY=VALUE')
     return parser.parse_args()
 
 
 def train(config: Path, seed: int, args: Namespace) -> dict[str, Any]:
     """The report of one run."""
-    work_dir = args.work_dir / f'{config.stem}_{args.steps or "full"}_seed{seed}'
-    options = [f'randomness.seed={seed}', 'testing.controls=False', *args.cfg_options]
-    options += [f'domain_defaults.steps={args.steps}'] if args.steps else []
+    options = [f'randomness.seed={seed}', 'testing.controls=False']
     options += [f'load_from={args.base}'] if args.base else []
+    if args.steps:
+        domains = range(len(load_config(config).domains))
+        options += [f'domains.{index}.steps={args.steps}' for index in domains]
+    settings = repr(load_config(config, options).to_dict())
+    work_dir = args.work_dir / f'{config.stem}_{args.steps or "full"}_seed{seed}'
     done = work_dir / 'finished_with.json'
-    if not done.exists() or json.loads(done.read_bytes()) != options:
+    if not done.exists() or json.loads(done.read_bytes()) != settings:
         command = ['mmpops', 'train', str(config), '--work-dir', str(work_dir), '--resume']
         if subprocess.run([sys.executable, '-m', *command, '--cfg-options', *options]).returncode:
             sys.exit(f'{config} failed')
-        write_json(done, options)
+        write_json(done, settings)
     return json.loads((work_dir / 'results.json').read_bytes())
 
 
@@ -74,7 +77,7 @@ def record(config: Path, results: list[dict]) -> None:
     folder, root = config.parent, config.parents[2]
     file = folder / 'metafile.yml'
     collection = {'Name': folder.name, 'README': f'configs/{folder.name}/README.md'}
-    metafile = {'Collections': [collection], 'Models': []}
+    metafile: dict[str, Any] = {'Collections': [collection], 'Models': []}
     if file.exists():
         metafile = yaml.safe_load(file.read_bytes())
     models = {model['Name']: model for model in metafile['Models']}

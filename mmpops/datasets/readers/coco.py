@@ -53,8 +53,9 @@ def is_coco(root: Path) -> bool:
 def read_coco(root: Path, part: str) -> Split:
     """The images of COCO 2017 that show a person."""
     name = _COCO_FILES[part]
-    if not (file := find(root, f'annotations/instances_{name}.json')):
-        return Split(root, [])
+    file = find(root, f'annotations/instances_{name}.json')
+    if not file or (part == 'test' and not find(root, name, f'images/{name}')):
+        return Split(root, [])  # the annotations come in one archive, and the images apart
     split = read_json(file, need(root, name, f'images/{name}'))
     for scene in split.scenes:  # COCO has a few boxes with no area
         scene.boxes = scene.boxes[(scene.boxes[:, 2:] > scene.boxes[:, :2]).all(1)]
@@ -90,7 +91,8 @@ def read_json(file: Path, root: Path) -> Split:
         if folder != root and name.startswith(f'{folder.name}/') and not (folder / name).exists():
             name = name.partition('/')[2]
         size = record.get('width'), record.get('height')
-        scene = Scene(name, folder, camera=_key(record.get('camera_id')))
+        camera = _key(record.get('camera_id'))
+        scene = Scene(name, folder, camera=camera.casefold() if isinstance(camera, str) else camera)
         scene.size = (int(float(size[0])), int(float(size[1]))) if all(size) else None  # type: ignore
         scene_of[key] = len(split.scenes)
         split.scenes.append(scene)

@@ -22,7 +22,7 @@ def read_rows(file: Path, columns: str, add: Callable[[list[str]], None]) -> lis
     rows = [(n, line) for n, line in enumerate(lines, 1) if re.match(r'(?!\s*#).*\w', line)]
     if rows and not re.search(r'(?<![\w.])\d', rows[0][1]):
         del rows[0]
-    problems = []
+    problems = [] if rows else [f'{file}: has no rows']
     for number, line in rows:
         separator = next((mark for mark in ';\t|,' if mark in line), None)
         fields = [field.strip() for field in line.rstrip(f'{separator or ""} ').split(separator)]

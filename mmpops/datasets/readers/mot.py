@@ -58,7 +58,7 @@ def _add_sequence(split: Split, sequence: Path, min_visibility: float) -> None:
         numbers = [to_number(field) for field in fields[2:]]
         # MOT15's ten columns end in world coordinates, not in a class and a visibility.
         box, extra = numbers[:4], numbers[4:5] if len(fields) == 10 else numbers[4:7]
-        flag, kind, visibility = (*extra, *(1, -1, -1)[len(extra) :])
+        flag, kind, visibility = extra + [1.0, -1.0, -1.0][len(extra) :]
         if frame not in frames:
             raise ValueError(f'{folder} has no image for frame {frame}')
         if flag and (kind < 0 or kind in classes):

@@ -72,7 +72,8 @@ def _label(scene: Scene, box: np.ndarray, person: Hashable) -> None:
 
 
 def _training_split(file: Path, scenes: dict[str, Scene], named_only: bool) -> Split:
-    table, named, problems = read_variable(file), {}, []
+    table, problems = read_variable(file), []
+    named: dict[str, Scene] = {}
     with blame(file):
         for person, (_, _, appearances, *_) in enumerate(records(table)):
             for name, box, *_ in records(appearances):

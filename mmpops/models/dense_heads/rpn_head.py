@@ -34,7 +34,8 @@ class FastRPNHead(RPNHead):
     ) -> tuple[dict[str, Tensor], list[InstanceData]]:
         truths, ignored, metas = unpack_gt_instances(batch_data_samples)
         with torch.no_grad():
-            proposals = self.predict_by_feat(*self(x), batch_img_metas=metas, cfg=proposal_cfg)
+            scores, offsets = self(x)
+            proposals = self.predict_by_feat(scores, offsets, metas, proposal_cfg)
         sizes = [level.shape[2:] for level in x]
         anchors, valid = self.get_anchors(sizes, metas, x[0].device)
         *targets, num_samples = self.get_targets(anchors, valid, truths, metas, ignored)

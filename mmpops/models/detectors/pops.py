@@ -63,8 +63,8 @@ class PoPS(TwoStageDetector):
         scene_encoder = scene_encoder or dict(type='mmpops.SceneEncoder')
         self.scene_encoder = MODELS.build(scene_encoder, default_args=shape)
         shape = dict(channels=self.scene_encoder.channels, num_blocks=len(self.backbone.blocks))
-        self.router = router and MODELS.build(router, default_args=shape)
-        self.metric = metric and MODELS.build(metric)
+        self.router: Any = router and MODELS.build(router, default_args=shape)
+        self.metric: Any = metric and MODELS.build(metric)
         self.domains: Any = nn.ModuleList()
         self.cache = ViewCache(cache_gib)
 
@@ -129,18 +129,8 @@ class PoPS(TwoStageDetector):
 
     def loss(self, images: list[Tensor], samples: SampleList) -> dict[str, Tensor]:
         """The losses of the newest domain, or of the base if there is none."""
-        losses: dict[str, Tensor] = {}
-        scenes = None
-        if self.domains:
-            if self._trains_router or self.prompts.reads_scene:
-                views = [sample.get('view') for sample in samples]
-                scenes = self.cache.get(
-                    views, 'scene', lambda new: self.describe([images[i] for i in new])
-                )
-            if self._trains_router:
-                losses |= self.router.loss(scenes, self.domains[-1].signature)
-            losses |= self.prompts.loss(scenes, [domain.bank for domain in self.domains])
-
+        with torch.autocast(self.device.type, enabled=False):  # an optimiser wrapper may turn it on
+            scenes, losses = self._scene_losses(images, samples) if self.domains else (None, {})
         features = self._extract(images, samples, scenes, -1 if self.domains else None)
         with self._autocast():
             features.pyramid = self.neck(self.backbone.normalize(features.maps))
@@ -189,6 +179,20 @@ class PoPS(TwoStageDetector):
     def route(self, scenes: Tensor) -> Tensor:
         """Scene features (B, C) to scores (B, domains)."""
         return self.router(scenes, [domain.signature for domain in self.domains])
+
+    def _scene_losses(
+        self, images: list[Tensor], samples: SampleList
+    ) -> tuple[Tensor | None, dict[str, Tensor]]:
+        """The scene features, if anything reads them, and the router's and prompter's losses."""
+        scenes, losses = None, {}
+        if self._trains_router or self.prompts.reads_scene:
+            views = [sample.get('view') for sample in samples]
+            scenes = self.cache.get(
+                views, 'scene', lambda new: self.describe([images[i] for i in new])
+            )
+        if self._trains_router:
+            losses = self.router.loss(scenes, self.domains[-1].signature)
+        return scenes, losses | self.prompts.loss(scenes, [domain.bank for domain in self.domains])
 
     def _passes(
         self, images: list[Tensor], samples: SampleList, raw: bool = False

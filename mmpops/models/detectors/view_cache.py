@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 class ViewCache:
-    """Fills up to ``gib`` of the device's memory, and then keeps what it has."""
+    """Fills up to ``gib`` of memory, or a tenth of a GPU's, and then keeps what it has."""
 
     def __init__(self, gib: float) -> None:
         self.limit = gib * 2**30
@@ -32,7 +32,12 @@ class ViewCache:
         if new := [index for index in range(len(views)) if index not in rows]:
             rows.update(zip(new, compute(new)))
         for index in new:
-            if views[index] is not None and self._bytes < self.limit:
+            if views[index] is not None and self._bytes < self._limit_on(rows[index].device):
                 self._values[views[index], kind] = rows[index]
                 self._bytes += rows[index].nbytes
         return torch.stack([rows[index] for index in range(len(views))])
+
+    def _limit_on(self, device: torch.device) -> float:
+        if device.type != 'cuda':
+            return self.limit
+        return min(self.limit, torch.cuda.get_device_properties(device).total_memory / 10)

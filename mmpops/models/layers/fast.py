@@ -56,7 +56,7 @@ def _packed_linear(
         return torch.ops.mkldnn._reorder_linear_weight(plain, _TYPICAL_ROWS)
 
     packed = while_frozen(pack, [weight], ('packed', x.dtype, transpose))
-    activation = ('gelu', [], 'none') if gelu else ('none', [], '')
+    activation: tuple = ('gelu', [], 'none') if gelu else ('none', [], '')
     return torch.ops.mkldnn._linear_pointwise(x, packed, bias, *activation)
 
 

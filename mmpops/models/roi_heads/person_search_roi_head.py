@@ -85,7 +85,7 @@ class PersonSearchRoIHead(StandardRoIHead):
             if 'query_boxes' in sample:
                 sample.query_embeddings = embeddings
 
-    def embed(self, features: Features, boxes: list[Tensor]) -> Sequence[Tensor]:
+    def embed(self, features: Features, boxes: list[Tensor]) -> list[Tensor]:
         """For each image, boxes (n, 4) in input pixels to unit fp32 embeddings (n, C)."""
         rois = bbox2roi(boxes)
         if len(rois):
@@ -94,7 +94,7 @@ class PersonSearchRoIHead(StandardRoIHead):
             embeddings = rois.new_zeros(0, self.loss_reid.channels)
         by_image = embeddings.split([len(image_boxes) for image_boxes in boxes])
         if features.finish is None:
-            return by_image
+            return list(by_image)
         with torch.autocast(rois.device.type, enabled=False):
             return list(map(features.finish, range(len(boxes)), boxes, by_image))
 

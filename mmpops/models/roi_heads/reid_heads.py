@@ -30,7 +30,9 @@ class Features:
     finish: Callable[[int, Tensor, Tensor], Tensor] | None = None
 
 
-def _extractor(size: int | tuple[int, int], channels: int, strides: Sequence[int]) -> nn.Module:
+def _extractor(
+    size: int | tuple[int, int], channels: int, strides: Sequence[int]
+) -> FastRoIExtractor:
     return FastRoIExtractor(dict(type='RoIAlign', output_size=size), channels, list(strides))
 
 

@@ -10,6 +10,8 @@ from torchvision.transforms.functional import resize
 from mmpops.models.backbones.swin import PromptedSwin
 from mmpops.registry import MODELS
 
+LARGEST_SIDE = 1333
+
 
 @MODELS.register_module()
 class SceneEncoder(nn.Module):
@@ -18,7 +20,7 @@ class SceneEncoder(nn.Module):
     Args:
         backbone: Only its shape is read.
         thumbnail: The side of the square that each image is squeezed to. With ``None`` the
-            backbone sees the image as it is, which doubles its cost.
+            backbone sees the image as it is, up to ``LARGEST_SIDE``, which doubles its cost.
     """
 
     def __init__(self, backbone: PromptedSwin, thumbnail: int | None = 224) -> None:
@@ -29,7 +31,12 @@ class SceneEncoder(nn.Module):
 
     def view(self, image: Tensor) -> Tensor:
         """What the encoder sees of an image (3, H, W)."""
-        return resize(image, [self.thumbnail] * 2, antialias=True) if self.thumbnail else image
+        if self.thumbnail:
+            return resize(image, [self.thumbnail] * 2, antialias=True)
+        factor = min(1, LARGEST_SIDE / max(image.shape[1:]))
+        return resize(
+            image, [max(1, round(factor * side)) for side in image.shape[1:]], antialias=False
+        )
 
     def forward(self, backbone: PromptedSwin, batch: Tensor, sizes: list[torch.Size]) -> Tensor:
         """Padded views (B, 3, H, W) of these ``sizes`` to fp32 features (B, C)."""
