@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test install
 
 demo: install
-	$(BIN)/mmpops demo --overwrite
+	$(BIN)/mmpops demo --resume
 
 test: install
 	$(BIN)/ruff check .

@@ -2,26 +2,22 @@
 
 import copy
 import logging
-import zlib
 from pathlib import Path
 from typing import Any
 
 import torch
-from mmengine import Config, DefaultScope, dist
+from mmengine import DefaultScope, dist
 from mmengine.logging import MMLogger
-from mmengine.model import MMDistributedDataParallel
 from mmengine.runner import Runner
 
-from mmpops.datasets.dataset import PersonSearchDataset
-from mmpops.datasets.loaders import StepSampler, seed_everything, training_loader
+from mmpops.datasets.loaders import seed_everything
 from mmpops.engine.assessment import Assessment
-from mmpops.engine.device import compile_if_worthwhile, place
-from mmpops.engine.fitting import fit_domain
-from mmpops.engine.loop import StageLoop
+from mmpops.engine.device import place
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.preflight import run_problems, training_problems
 from mmpops.engine.progress import Progress, sole_writer
 from mmpops.engine.safe_config import portable
+from mmpops.engine.stage_trainer import StageTrainer
 from mmpops.engine.stages import Stage, fingerprint, plan_stages
 from mmpops.engine.testing import Tester
 from mmpops.errors import InputError, collect, raise_problems
@@ -69,11 +65,15 @@ class ContinualRunner(Runner):
     def train(self) -> PoPS:
         """Run the stages that are left, and write the report."""
         with sole_writer(self.work_dir):
-            self._train_stages()
+            folder, progress = ModelFolder(Path(self.work_dir) / 'model'), Progress(self.work_dir)
+            stages = self._start(folder, progress)
+            self.call_hook('before_run')
+            self._train_stages(stages, folder, progress)
+            self.call_hook('after_run')
         return self.detector
 
-    def _train_stages(self) -> None:
-        folder, progress = ModelFolder(Path(self.work_dir) / 'model'), Progress(self.work_dir)
+    def _start(self, folder: ModelFolder, progress: Progress) -> list[Stage]:
+        """Give the model its starting weights. Returns the stages, less a finished pre-training."""
         overwrite = self.cfg.get('overwrite', False)
         if (progress.settings or folder.exists()) and not (self._resume or overwrite):
             raise InputError(
@@ -95,17 +95,17 @@ class ContinualRunner(Runner):
             progress.clear()
         progress.begin(self._fingerprints(stages))
         dist.barrier()
-        self.call_hook('before_run')
+        return [stage for stage in stages if stage.is_domain or not has_base]
 
+    def _train_stages(self, stages: list[Stage], folder: ModelFolder, progress: Progress) -> None:
         domains = [stage for stage in stages if stage.is_domain]
-        if not has_base:
-            for stage in stages[: len(stages) - len(domains)]:
-                self._fit(stage, progress)
-            if dist.is_main_process():
-                folder.save_base(self.detector, self.cfg.model)
+        for stage in stages[: len(stages) - len(domains)]:
+            StageTrainer(self, stage, progress).train()
+        if dist.is_main_process() and not folder.exists():
+            folder.save_base(self.detector, self.cfg.model)
         for count, stage in enumerate(domains, 1):
             if stage.name not in self.detector.domain_names:
-                self._learn(stage, progress)
+                StageTrainer(self, stage, progress).learn_domain()
                 if dist.is_main_process():
                     folder.save_domain(self.detector, stage.name)
                 progress.drop_tensors(f'memories-{count - 1}')
@@ -118,7 +118,6 @@ class ContinualRunner(Runner):
         progress.drop_tensors('checkpoint')
         if domains:
             self._report(domains, progress.scores)
-        self.call_hook('after_run')
 
     def learn(self, folder: ModelFolder, replace: bool = False) -> None:
         """Add the config's one domain to a saved model, with no test and no earlier data.
@@ -130,10 +129,10 @@ class ContinualRunner(Runner):
         self.call_hook('before_run')
         if pretraining:
             self.detector.init_weights()
-            self._fit(pretraining[0], progress)
+            StageTrainer(self, pretraining[0], progress).train()
         else:
             folder.load_base(self.detector)
-        self._learn(stage, progress)
+        StageTrainer(self, stage, progress).learn_domain()
         if pretraining:
             folder.save_base(self.detector, self.cfg.model)
         folder.save_domain(self.detector, stage.name, replace)
@@ -191,75 +190,6 @@ class ContinualRunner(Runner):
         raise_problems(problems)
         return stages
 
-    def _learn(self, stage: Stage, progress: Progress) -> None:
-        """Add one domain to the model, and train it."""
-        model = self.detector
-        if model.with_reid and model.domains:
-            memories = progress.load_tensors(f'memories-{len(model.domains)}')
-            for name, value in (memories or {}).items():
-                setattr(model.roi_head.loss_reid, name, value.to(model.device))
-        seed_everything(self._seed_of(stage))
-        num_identities = sum(len(split.appearances) for split in stage.train_splits)
-        model.learn_domain(stage.name, stage.test_scale, num_identities, stage.queue_size)
-        self._fit(stage, progress)
-        model.requires_grad_(False)
-        model.cache.clear()
-        seed_everything(self._seed_of(stage))
-        fit_domain(self.assessment.tester, stage.train_splits, self.assessment.scale_of(stage))
-        if model.with_reid:
-            memories = model.roi_head.loss_reid.state_dict()
-            progress.save_tensors(f'memories-{len(model.domains)}', memories)
-
-    def _fit(self, stage: Stage, progress: Progress) -> None:
-        """Train the weights that are not frozen, from the stage's checkpoint if it has one."""
-        model, seed = self.detector, self._seed_of(stage)
-        checkpoint = progress.checkpoint_of(stage.name, stage.fingerprint)
-        steps = range(checkpoint['step'] if checkpoint else 0, stage.num_steps)
-        self.logger.info(f'{stage.name}: {stage.num_images} images, {len(steps)} steps')
-
-        def save(step: int) -> None:
-            frozen = {name for name, p in model.named_parameters() if not p.requires_grad}
-            weights = {k: v for k, v in model.state_dict().items() if k not in frozen}
-            state = dict(model=weights, optimizer=self.optim_wrapper.state_dict())
-            progress.save_checkpoint(stage.name, stage.fingerprint, dict(state, step=step))
-
-        dataset = PersonSearchDataset(stage.train_splits, pipeline=stage.train_pipeline)
-        sampler = StepSampler(len(dataset), stage.batch_size, seed, steps.start)
-        loader = training_loader(dataset, sampler, self.cfg.get('num_workers'))
-        interval = 60 * self.cfg.get('checkpoint_minutes', 5)
-        self._train_loop = StageLoop(self, loader, steps, seed, save, interval)
-        self._build_optimizer(stage, steps.start)
-        if checkpoint:
-            model.load_state_dict(checkpoint['model'], strict=False)
-            self.optim_wrapper.load_state_dict(checkpoint['optimizer'])
-        compile_if_worthwhile(model, len(steps) * stage.batch_size // self.world_size)
-        if self.distributed:
-            self.model = MMDistributedDataParallel(
-                module=model, broadcast_buffers=False, find_unused_parameters=True
-            )
-        self.message_hub.log_scalars.clear()
-        for hook in self.hooks:
-            if hasattr(hook, 'time_sec_tot'):  # the timer's estimate of the time left
-                hook.time_sec_tot = 0
-        self.train_loop.run()
-        self.model = model
-        progress.settings[stage.name] = stage.fingerprint
-        progress.write()
-
-    def _build_optimizer(self, stage: Stage, first_step: int) -> None:
-        config = Config(copy.deepcopy(stage.optim_wrapper))
-        if self.detector.dtype == torch.float16:
-            config.type = 'AmpOptimWrapper'  # for its loss scaling
-        self.optim_wrapper = self.build_optim_wrapper(config.to_dict())
-        for group in self.optim_wrapper.optimizer.param_groups:
-            group['params'] = [weight for weight in group['params'] if weight.requires_grad]
-        self.optim_wrapper.initialize_count_status(self.detector, first_step, stage.num_steps)
-        self.param_schedulers = self.build_param_scheduler(stage.schedulers())
-        self.optim_wrapper.optimizer._global_step = first_step  # or the schedulers warn
-        for _ in range(first_step):
-            for scheduler in self.param_schedulers:
-                scheduler.step()
-
     def _fingerprints(self, stages: list[Stage]) -> dict[str, str]:
         """Of the model and of each stage. Settings that only trade memory for speed may change."""
         model = portable(self.cfg.model)
@@ -267,12 +197,7 @@ class ContinualRunner(Runner):
         model['backbone'].update(with_cp=None)
         return {'the model': fingerprint(model)} | {s.name: s.fingerprint for s in stages}
 
-    def _seed_of(self, stage: Stage) -> int:
-        return zlib.crc32(stage.name.encode(), self.seed)
-
     def _report(self, stages: list[Stage], history: dict) -> dict[str, Any]:
-        self.report = self.assessment.report(stages, history)
-        self.logger.info(
-            f'Results, also in {self.work_dir}/results.md:\n{to_markdown(self.report)}'
-        )
-        return self.report
+        report = self.assessment.report(stages, history)
+        self.logger.info(f'Results, also in {self.work_dir}/results.md:\n{to_markdown(report)}')
+        return report

@@ -27,7 +27,7 @@ class GaussianRouter(Router):
 
     fits_statistics = True
 
-    def __init__(self, shrinkage: float = 0.1, margin: float = 2.0, **kwargs: Any) -> None:
+    def __init__(self, shrinkage: float = 0.1, margin: float = 3.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if not 0 < shrinkage <= 1:
             raise ValueError(f'shrinkage must be above 0 and at most 1, not {shrinkage}')
