@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from helpers import model_files, run, toy_config
 
-from mmpops.commands.run_config import build_runner
+from mmpops.commands import learn
+from mmpops.commands.run_config import build_runner, load_config
 from mmpops.datasets import Scene, Split, read_split
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.recipe import choose_settings
@@ -34,17 +35,26 @@ def test_learning_adds_one_shard_and_changes_no_other(model, toy_data, capsys):
 
 def test_a_name_is_replaced_only_on_request(model, toy_data, capsys):
     before = model_files(model.parent)
-    learn = 'learn', model, toy_data / 'night', '--steps', 1, '--name'
+    command = 'learn', model, toy_data / 'night', '--steps', 1, '--name'
     for name in ('park', 'Park'):
-        assert 'already has the domain park' in run(capsys, *learn, name)[2]
-    assert 'cannot name a domain' in run(capsys, *learn, '../base')[2]
+        assert 'already has the domain park' in run(capsys, *command, name)[2]
+    assert 'cannot name a domain' in run(capsys, *command, '../base')[2]
     assert model_files(model.parent) == before
-    assert run(capsys, *learn, 'park', '--overwrite')[0] == 0
+    assert run(capsys, *command, 'park', '--overwrite')[0] == 0
     changed = dict(model_files(model.parent).items() - before.items())
     assert (list(changed), names(capsys, model)) == (
         ['prompts/park.safetensors'],
         ['park', 'station', 'night'],
     )
+
+
+def test_a_new_model_is_made_from_one_dataset(toy_data, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(learn, 'load_config', lambda path: load_config(path, ['pretrain.steps=1']))
+    options = '--name', 'park', '--steps', 1, '--new', '--pretrain', toy_data / 'pretrain'
+    assert run(capsys, 'learn', tmp_path / 'mine', toy_data / 'park', *options)[0] == 0
+    info = json.loads(run(capsys, 'info', tmp_path / 'mine', '--json')[1])
+    assert info['method'] == ['DomainAdapters', 'GaussianRouter', 'WhitenedMetric']
+    assert [domain['name'] for domain in info['domains']] == ['park']
 
 
 def test_learning_names_what_it_lacks(model, toy_data, capsys):
