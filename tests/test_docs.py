@@ -15,15 +15,24 @@ def test_links_lead_somewhere_and_commands_parse(page):
     text = page.read_text('utf-8')
     for path, anchor in re.findall(r'\]\((?!http)([^)#]*)#?([^)]*)\)', text):
         target = (page.parent / path if path else page).read_text('utf-8')
-        headings = {re.sub(r'[^\w -]', '', h).lower().replace(' ', '-') for h in re.findall(r'(?m)^#+ (.*)', target)}
+        headings = {
+            re.sub(r'[^\w -]', '', h).lower().replace(' ', '-')
+            for h in re.findall(r'(?m)^#+ (.*)', target)
+        }
         assert not anchor or anchor in headings, (path, anchor)
-    for command in re.findall(r'(?m)^mmpops ([a-z]+ .*)', ''.join(re.findall(r'(?s)```bash(.*?)```', text))):
+    for command in re.findall(
+        r'(?m)^mmpops ([a-z]+ .*)', ''.join(re.findall(r'(?s)```bash(.*?)```', text))
+    ):
         assert build_parser().parse_args(shlex.split(command, comments=True)).target
 
 
 def test_the_python_example_runs(plus_run, toy_data, capsys):
     (example,) = re.findall(r'(?s)```python\n(.*?)```', (ROOT / 'docs/domains.md').read_text())
-    exec(example.replace('work_dirs/demo/toy_data', str(toy_data)).replace('work_dirs/demo', str(plus_run)))
+    exec(
+        example.replace('work_dirs/demo/toy_data', str(toy_data)).replace(
+            'work_dirs/demo', str(plus_run)
+        )
+    )
     assert "'mAP'" in capsys.readouterr().out
 
 

@@ -124,12 +124,15 @@ class Tester:
         """Embed the queries under every bank that the gallery used, each in its own space."""
         names = results.bank_names.tolist()
         by_bank = np.repeat(results.query_embeddings[:, None], len(names), 1)
+        calibrations = []
         for bank, name in enumerate(names):
+            gallery = results.embeddings[results.image_bank[results.image_index] == bank]
+            state = self.model.domains[self.model.domain_names.index(name)].metric
+            calibrations.append(self.model.metric.calibration_for(torch.from_numpy(gallery), state))
             scenes = sorted({q.scene for q in split.queries if results.image_bank[q.scene] != bank})
             for number, embedding in self.embed_queries(split, scenes, name, scale).items():
                 by_bank[number, bank] = embedding.numpy()
-        domains = (self.model.domains[self.model.domain_names.index(name)] for name in names)
-        results.bank_calibration = np.stack([d.metric.calibration.cpu().numpy() for d in domains])
+        results.bank_calibration = np.stack(calibrations)
         results.query_embeddings = by_bank
 
     @torch.no_grad()

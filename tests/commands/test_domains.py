@@ -97,7 +97,6 @@ def test_queries_are_embedded_under_each_bank_of_the_gallery(plus_run, toy_data)
     for bank, name in enumerate(mixed.bank_names):
         pure = tester.results(split, domain=name)
         assert np.allclose(mixed.query_embeddings[:, bank], pure.query_embeddings[:, 0], atol=1e-4)
-        assert np.array_equal(mixed.bank_calibration[bank], pure.bank_calibration[0])
 
 
 def test_a_camera_is_routed_as_one(plus_run, toy_data):

@@ -88,6 +88,14 @@ def test_the_metric_damps_what_varies_within_a_person():
     )
 
 
+def test_a_gallery_of_look_alikes_is_calibrated_down_by_hand():
+    metric = WhitenedMetric(8)
+    state = metric.new_state()  # strangers in training: mean 0, spread 0.15
+    look_alikes = torch.cat([torch.eye(8), torch.ones(8, 1)], 1) / 2**0.5  # all pairs: 0.5
+    assert metric.calibration_for(look_alikes, state).tolist() == pytest.approx([2, -0.5])
+    assert metric.calibration_for(look_alikes[:0], state).tolist() == [1, 0]
+
+
 def test_cached_stages_change_no_loss_and_run_once():
     model = small_model(1, small_config(PLUS)).train()
     calls, losses = [], []

@@ -84,7 +84,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument('data_root', type=Path, help='holds a folder for each of its domains')
     parser.add_argument('--crop', type=int, default=360, help='the side of the central square')
     parser.add_argument('--twins', metavar='DOMAIN', help='also learn this camera as two domains')
-    parser.add_argument('--steps', type=int, default=60, help='for each twin')
+    parser.add_argument('--steps', type=int, default=30, help='for each twin')
     args = parser.parse_args(argv)
 
     model, rows = place(ModelFolder(args.model).load()), []

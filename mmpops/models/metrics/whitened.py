@@ -11,6 +11,8 @@ from mmpops.models.metrics import colour
 from mmpops.registry import MODELS
 
 STRANGER_SPREAD = 0.15
+_PEOPLE_TO_OUTWEIGH_TRAINING = 8
+_PEOPLE_TO_CALIBRATE = 2000
 
 
 @MODELS.register_module()
@@ -74,12 +76,33 @@ class WhitenedMetric(nn.Module):
             whitening = _whitening(cue.double(), identities, self.out_channels, shrinkage)
             projection[:, : whitening.shape[1]] = whitening
 
-        step = -(-len(identities) // 2000)
-        embeddings, people = self(descriptions[::step], state), identities[::step]
-        strangers = (embeddings @ embeddings.T)[people[:, None] != people]
+        step = -(-len(identities) // _PEOPLE_TO_CALIBRATE)
+        strangers = _stranger_similarities(self(descriptions[::step], state), identities[::step])
         if len(strangers) > 1 and strangers.std() > 0:
-            factor = STRANGER_SPREAD / strangers.std()
-            state.calibration.copy_(torch.stack([factor, -factor * strangers.mean()]))
+            state.calibration.copy_(_calibration(strangers.mean(), strangers.std()))
+
+    def calibration_for(self, gallery: Tensor, state: Any) -> Tensor:
+        """The factor and offset (2,) for a gallery's embeddings (N, C) under one bank.
+
+        People from another domain all look somewhat alike to a bank, so wrongly routed images
+        would outrank true matches. Most pairs in a gallery are strangers, and show by how much.
+        """
+        sample = gallery[:: 1 + len(gallery) // _PEOPLE_TO_CALIBRATE]
+        factor, offset = state.calibration.to(sample)
+        mean, spread = -offset / factor, STRANGER_SPREAD / factor
+        if len(sample) > 2:
+            pairs = _stranger_similarities(sample, torch.arange(len(sample)))
+            trust = len(sample) / (len(sample) + _PEOPLE_TO_OUTWEIGH_TRAINING)
+            mean, spread = mean.lerp(pairs.mean(), trust), spread.lerp(pairs.std(), trust)
+        return _calibration(mean, spread)
+
+
+def _stranger_similarities(embeddings: Tensor, identities: Tensor) -> Tensor:
+    return (embeddings @ embeddings.T)[identities[:, None] != identities]
+
+
+def _calibration(mean: Tensor, spread: Tensor) -> Tensor:
+    return STRANGER_SPREAD / spread * torch.stack([torch.ones_like(mean), -mean])
 
 
 def _whitening(centred: Tensor, identities: Tensor, width: int, shrinkage: float) -> Tensor:
