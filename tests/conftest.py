@@ -21,7 +21,7 @@ def default_scope():
 @pytest.fixture(scope='session')
 def public_data():
     if not os.environ.get('MMPOPS_DATA'):
-        pytest.skip('MMPOPS_DATA does not name the folder with minibench/ and protocols/')
+        pytest.skip('MMPOPS_DATA does not name a folder with protocols/')
     return Path(os.environ['MMPOPS_DATA'])
 
 
