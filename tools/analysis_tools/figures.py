@@ -25,7 +25,7 @@ def draw_map_across_stages(history: dict[str, dict]) -> Figure:
         points = [(at, 100 * s[name]['mAP']) for at, s in enumerate(history.values()) if name in s]
         axes.plot(*zip(*points), marker='o', label=name)
     axes.set_xticks(range(len(history)), [f'after {name}' for name in history])
-    axes.set(ylabel='mAP (%)', ylim=(0, None))
+    axes.set(ylabel='mAP (%)', ylim=(0, 100))
     axes.margins(0.15)
     axes.legend()
     return figure

@@ -1,0 +1,2 @@
+Import:
+- configs/pops_plus/metafile.yml
