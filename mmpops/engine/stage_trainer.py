@@ -79,7 +79,7 @@ class StageTrainer:
             group['params'] = [weight for weight in group['params'] if weight.requires_grad]
         wrapper.initialize_count_status(self.model, first_step, self.stage.num_steps)
         runner.param_schedulers = runner.build_param_scheduler(self.stage.schedulers())
-        wrapper.optimizer._global_step = first_step  # or the schedulers warn
+        wrapper._global_step = first_step  # or the schedulers warn
         for _ in range(first_step):
             for scheduler in runner.param_schedulers:
                 scheduler.step()
