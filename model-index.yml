@@ -1,2 +1,3 @@
 Import:
+- configs/pops/metafile.yml
 - configs/pops_plus/metafile.yml
