@@ -1,3 +1,4 @@
 Import:
+- configs/baselines/metafile.yml
 - configs/pops/metafile.yml
 - configs/pops_plus/metafile.yml
