@@ -49,3 +49,75 @@ Models:
     Seeds: 1
     Metrics: {mAP: 28.7, Top-1: 46.6, Det. AP: 69.8, Forgetting: 0.5}
   Config: configs/baselines/dualprompt_swin-t_minibench.py
+- Name: ft-seq_swin-t_minibench
+  In Collection: baselines
+  Results:
+  - Task: Person Search
+    Dataset: campus
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 26.0, Top-1: 35.4, Det. AP: 75.2, Forgetting: 0.4}
+  - Task: Person Search
+    Dataset: mall
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 30.2, Top-1: 44.4, Det. AP: 72.4, Forgetting: -1.1}
+  - Task: Person Search
+    Dataset: street
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 27.0, Top-1: 44.7, Det. AP: 73.7}
+  - Task: Person Search
+    Dataset: mean
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 27.8, Top-1: 41.5, Det. AP: 73.8, Forgetting: -0.3}
+  Config: configs/baselines/ft-seq_swin-t_minibench.py
+- Name: joint_swin-t_minibench
+  In Collection: baselines
+  Results:
+  - Task: Person Search
+    Dataset: campus
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 31.1, Top-1: 43.0, Det. AP: 73.9}
+  - Task: Person Search
+    Dataset: mall
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 30.5, Top-1: 42.6, Det. AP: 72.7}
+  - Task: Person Search
+    Dataset: street
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 26.9, Top-1: 55.3, Det. AP: 67.6}
+  - Task: Person Search
+    Dataset: mean
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 29.5, Top-1: 47.0, Det. AP: 71.4}
+  Config: configs/baselines/joint_swin-t_minibench.py
+- Name: l2p_swin-t_minibench
+  In Collection: baselines
+  Results:
+  - Task: Person Search
+    Dataset: campus
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 27.0, Top-1: 39.7, Det. AP: 77.0, Forgetting: -0.8}
+  - Task: Person Search
+    Dataset: mall
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 30.7, Top-1: 50.0, Det. AP: 72.6, Forgetting: -0.9}
+  - Task: Person Search
+    Dataset: street
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 31.2, Top-1: 52.6, Det. AP: 75.4}
+  - Task: Person Search
+    Dataset: mean
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 29.6, Top-1: 47.4, Det. AP: 75.0, Forgetting: -0.8}
+  Config: configs/baselines/l2p_swin-t_minibench.py
