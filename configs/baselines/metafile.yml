@@ -121,3 +121,27 @@ Models:
     Seeds: 1
     Metrics: {mAP: 29.6, Top-1: 47.4, Det. AP: 75.0, Forgetting: -0.8}
   Config: configs/baselines/l2p_swin-t_minibench.py
+- Name: s-prompts_swin-t_minibench
+  In Collection: baselines
+  Results:
+  - Task: Person Search
+    Dataset: campus
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 27.5, Top-1: 40.5, Det. AP: 69.5, Forgetting: 0.0, Routing: 100.0}
+  - Task: Person Search
+    Dataset: mall
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 29.9, Top-1: 44.4, Det. AP: 72.2, Forgetting: 0.0, Routing: 100.0}
+  - Task: Person Search
+    Dataset: street
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 28.8, Top-1: 52.6, Det. AP: 79.1, Routing: 100.0}
+  - Task: Person Search
+    Dataset: mean
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 28.7, Top-1: 45.9, Det. AP: 73.6, Forgetting: 0.0, Routing: 100.0}
+  Config: configs/baselines/s-prompts_swin-t_minibench.py
