@@ -26,6 +26,7 @@ class CodaPrompt(Prompter):
         **kwargs: Of :class:`Prompter`.
     """
 
+    quick_learning_rate = 3e-4
     reads_scene = True
 
     def __init__(
