@@ -8,6 +8,11 @@ class InputError(ValueError):
     """Bad data, config or model. The command line prints it without a traceback."""
 
 
+def printable(text: str) -> str:
+    """A file's name with escapes for its control characters and undecodable bytes."""
+    return ''.join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def raise_problems(problems: Sequence[str]) -> None:
     """Raise one error that lists all ``problems``, if there are any."""
     if len(problems) == 1:

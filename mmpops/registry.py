@@ -10,10 +10,13 @@ def _child(parent: root.Registry, *locations: str) -> root.Registry:
 
 
 RUNNERS = _child(root.RUNNERS, 'mmpops.engine.runner')
-MODELS = _child(root.MODELS, 'mmpops.models')
+MODELS = _child(
+    root.MODELS, 'mmpops.models', 'mmpops.adaptation.alignment', 'mmpops.adaptation.labellers'
+)
 DATASETS = _child(root.DATASETS, 'mmpops.datasets.dataset')
 TRANSFORMS = _child(root.TRANSFORMS, 'mmpops.datasets.transforms')
 METRICS = _child(root.METRICS, 'mmpops.evaluation.metric')
+VISUALIZERS = _child(root.VISUALIZERS, 'mmpops.visualization.visualizer')
 
 # MMEngine warns when it builds a kind for which the default scope has no registry.
 LOOPS = _child(root.LOOPS)
@@ -28,5 +31,4 @@ OPTIM_WRAPPER_CONSTRUCTORS = _child(root.OPTIM_WRAPPER_CONSTRUCTORS)
 PARAM_SCHEDULERS = _child(root.PARAM_SCHEDULERS)
 TASK_UTILS = _child(root.TASK_UTILS)
 VISBACKENDS = _child(root.VISBACKENDS)
-VISUALIZERS = _child(root.VISUALIZERS)
 WEIGHT_INITIALIZERS = _child(root.WEIGHT_INITIALIZERS)

@@ -1,8 +1,9 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
-from helpers import PLUS, toy_config
+from helpers import PLUS, toy_config, toy_daps
 from hypothesis import settings
 from mmengine import init_default_scope
 
@@ -46,3 +47,17 @@ def plus_run(toy_data, tmp_path_factory):
     work_dir = tmp_path_factory.mktemp('plus')
     build_runner(toy_config(toy_data, work_dir, PLUS)).train()
     return work_dir
+
+
+@pytest.fixture(scope='session')
+def daps_run(toy_data, tmp_path_factory):
+    """Likewise, of DAPS."""
+    work_dir = tmp_path_factory.mktemp('daps')
+    build_runner(toy_daps(toy_data, work_dir)).train()
+    return work_dir
+
+
+@pytest.fixture
+def model(plus_run, tmp_path):
+    """A PoPS+ model folder that a test may change."""
+    return shutil.copytree(plus_run / 'model', tmp_path / 'model')

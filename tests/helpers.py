@@ -1,14 +1,19 @@
 """A model small enough for tests, and inputs for it."""
 
 import json
+import struct
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import torch
 from mmengine import Config
 from mmengine.structures import InstanceData
 
 from mmpops.cli import main
 from mmpops.commands.run_config import load_config
+from mmpops.datasets import read_split
+from mmpops.media.images import read_image
 from mmpops.registry import MODELS
 
 ROOT = Path(__file__).parent.parent
@@ -43,8 +48,65 @@ def small_config(name='pops/pops_swin-s_cps.py', **overrides):
     cfg.merge_from_dict(SMALL)
     if 'metric' in cfg.model:
         cfg.model.metric.update(channels=64, out_channels=16)
+    cfg.model.labeller = dict(type='mmpops.FootageLabeller', confident_score=0.0)
     cfg.merge_from_dict(overrides)
     return cfg
+
+
+def small_seqnet(name='seqnet/seqnet_r18_minibench-mall.py', **overrides):
+    """A ResNet config, narrow and with random weights."""
+    cfg = load_config(ROOT / 'configs' / name)
+    model, resnet = cfg.model, dict(depth=18, base_channels=8, init_cfg=None)
+    model.precision, head = 'fp32', model.roi_head
+    model.backbone.update(resnet)
+    model.rpn_head.update(in_channels=32, feat_channels=8)
+    head.last_stage.update(resnet)
+    head.bbox_head.in_channels, head.reid_head.in_channels = 64, (32, 64)
+    head.reid_head.out_channels = head.loss_reid.channels = 16
+    model.train_cfg.rpn_proposal.nms_pre = model.test_cfg.rpn.nms_pre = 50
+    model.train_cfg.rcnn.sampler.num = 16
+    model.test_cfg.rcnn.update(score_thr=0.0, max_per_img=6)
+    if 'alignment' in model:
+        model.alignment.update(channels=(32, 64, 16), num_rois=4, hidden=8)
+        model.labeller.update(confident_score=0.0)
+    cfg.merge_from_dict(overrides)
+    return cfg
+
+
+def toy_daps(data_root, work_dir, **overrides):
+    """From park to night, in two epochs of four steps."""
+    cfg = small_seqnet('daps/daps_r18_minibench-mall.py', pretrain=None, log_level='WARNING')
+    cfg.update(data_root=str(data_root), work_dir=str(work_dir))
+    cfg.domains = [dict(name='night', data='night', source='park', steps=8, test_scale=(224, 112))]
+    cfg.domain_defaults.optim_wrapper.optimizer.pop('fused')  # not on the CPU before torch 2.4
+    cfg.merge_from_dict(overrides)
+    return cfg
+
+
+def write_video(path, pictures, times=None, codec='libx264', rotation=0, **options):
+    """BGR pictures as a video, by default at 10 frames a second."""
+    with av.open(str(path), 'w') as file:
+        stream = file.add_stream(codec, 10, options={k: str(v) for k, v in options.items()})
+        stream.height, stream.width = pictures[0].shape[:2]
+        stream.pix_fmt = 'bgr0' if codec == 'ffv1' else 'yuv420p'
+        if times is not None:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        for number, pixels in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(pixels, 'bgr24')
+            if times is not None:
+                frame.pts, frame.time_base = round(1000 * times[number]), Fraction(1, 1000)
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    if rotation:  # as a phone does: the track header's matrix turns the picture clockwise
+        content, one = bytearray(path.read_bytes()), 1 << 16
+        cos, sin = {90: (0, one), 180: (-one, 0), 270: (0, -one)}[rotation]
+        struct.pack_into('>5i', content, content.rindex(b'tkhd') + 44, cos, sin, 0, -sin, cos)
+        path.write_bytes(content)
+    return path
+
+
+def pictures_of(data, part='test'):
+    return [read_image(scene.path) for scene in read_split(data, part).scenes]
 
 
 def small_model(domains=2, cfg=None, **overrides):

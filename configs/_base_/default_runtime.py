@@ -8,7 +8,8 @@ randomness = dict(seed=0)
 domain_order = None  # names from `domains`; by default all, as listed
 num_workers = None  # by default, what suits the device
 checkpoint_minutes = 5
-testing = dict(batch_size=8, resize_first=False, controls=True)
+testing = dict(batch_size=8, resize_first=False, controls=True, cbgm=None, show_dir=None)
+auto_scale_lr = dict(enable=False)
 
 default_hooks = dict(
     logger=dict(type='LoggerHook', interval=50, log_metric_by_epoch=False),
@@ -16,6 +17,6 @@ default_hooks = dict(
 )
 custom_hooks = []
 env_cfg = dict(dist_cfg=dict(backend='nccl'))
-visualizer = dict(type='Visualizer', vis_backends=[dict(type='LocalVisBackend')])
+visualizer = dict(type='mmpops.PersonSearchVisualizer', vis_backends=[dict(type='LocalVisBackend')])
 log_processor = dict(type='LogProcessor', window_size=50, by_epoch=False)
 log_level = 'INFO'

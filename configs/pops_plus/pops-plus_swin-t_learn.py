@@ -6,6 +6,7 @@ _base_ = [
 ]
 
 domain_defaults = dict(
+    router_lr=3e-2,
     train_pipeline=[
         dict(type='LoadImageFromFile'),
         dict(type='Resize', scale=None, keep_ratio=True),

@@ -11,7 +11,7 @@ from mmpops.engine.model_folder import ModelFolder
 from mmpops.evaluation import Results
 from mmpops.evaluation.scoring import SCORE_THRESHOLD
 from mmpops.evaluation.search import rankings
-from mmpops.visualization.matches import draw_ranking
+from mmpops.visualization.visualizer import draw_ranking
 
 
 def run(args: Namespace) -> None:

@@ -9,13 +9,14 @@ from mmpops.evaluation.report import markdown_table
 
 def info(args: Namespace) -> None:
     folder = ModelFolder(args.model)
-    model = folder.load()
+    manifest = folder.manifest()
     domains = [
-        dict(name=d.name, scale=d.scale, bytes=folder.shard(d.name).stat().st_size)
-        for d in model.domains
+        dict(name=name, scale=folder.scale_of(name), bytes=folder.shard(name).stat().st_size)
+        for name in manifest['domains']
     ]
-    method = [type(part).__name__ for part in (model.prompts, model.router, model.metric) if part]
-    base = folder.manifest()['base']
+    model, base = manifest['model'], manifest['base']
+    parts = [model[key] for key in ('prompts', 'router', 'metric') if model.get(key)] or [model]
+    method = [part['type'].removeprefix('mmpops.') for part in parts]
     if args.json:
         print(json.dumps(dict(method=method, base=base, domains=domains)))
         return

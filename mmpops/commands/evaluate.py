@@ -35,7 +35,7 @@ def run(args: Namespace) -> None:
         results: Any = tester.results(split, domain=domain)
     if args.out:
         results.save(Path(args.out))
-    scores = score(split, results, args.cross_camera, args.coco)
+    scores = score(split, results, args.cross_camera, args.coco, cbgm=args.cbgm)
     routing = routing_counts(results, model.domain_names)
     print_scores(dict(scores, routing=routing), args.json)
     if unfamiliar := results.image_unfamiliar.sum():

@@ -11,7 +11,15 @@ from mmpops.errors import InputError, blame
 
 
 def train(args: Namespace) -> None:
-    run_training(_config(args), args)
+    cfg = _config(args)
+    if args.amp:
+        setting = {'model.precision': 'mixed'}
+        cfg.merge_from_dict(
+            setting if 'runner_type' in cfg else {'optim_wrapper.type': 'AmpOptimWrapper'}
+        )
+    if args.auto_scale_lr:
+        cfg.merge_from_dict({'auto_scale_lr.enable': True})
+    run_training(cfg, args)
 
 
 def run_training(cfg: Config, args: Namespace) -> None:
@@ -23,6 +31,8 @@ def run_training(cfg: Config, args: Namespace) -> None:
 def test(args: Namespace) -> None:
     cfg = _config(args, 'test')
     cfg.load_from = args.model
+    if args.show_dir:
+        cfg.merge_from_dict({'testing.show_dir': args.show_dir})
     build_runner(cfg).test()
 
 

@@ -11,7 +11,7 @@ from mmpops.evaluation.report import percent
 def run(args: Namespace) -> None:
     results = Results.load(args.results)
     split = read_split(args.annotations, 'test', **reader_options(args))
-    print_scores(score(split, results, args.cross_camera, args.coco), args.json)
+    print_scores(score(split, results, args.cross_camera, args.coco, cbgm=args.cbgm), args.json)
 
 
 def reader_options(args: Namespace) -> dict:

@@ -2,14 +2,12 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
 from mmpops.datasets.records import Scene, Split
-
-MAX_PIXELS = 80_000_000
+from mmpops.media.images import image_size
 
 
 def find_problems(split: Split) -> list[str]:
@@ -62,15 +60,3 @@ def _image_problems(scene: Scene) -> list[str]:
     outside = ((scene.boxes[:, :2] >= size) | (scene.boxes[:, 2:] <= 0)).any(1)
     outside &= ~_is_empty(scene.boxes)
     return [f'{_describe(box)} lies outside the image' for box in scene.boxes[outside]]
-
-
-def image_size(path: Path) -> tuple[int, int]:
-    """Width and height as a viewer shows them. Decodes a small version, to notice damage."""
-    with Image.open(path) as image:
-        width, height = image.size
-        if width * height > MAX_PIXELS:
-            raise ValueError(f'{width} x {height} is over the limit of {MAX_PIXELS:,} pixels')
-        image.draft('L', (1, 1))
-        image.load()
-        turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-    return (height, width) if turned else (width, height)

@@ -25,6 +25,7 @@ class PersonSearchDataset(BaseDataset):
             and share no identity.
         test_mode: Read the test split.
         options: Of the layout's reader.
+        sources: Splits that come before ``data``. Their items have ``in_source`` set.
         **kwargs: Of ``BaseDataset``, such as ``pipeline``.
     """
 
@@ -35,18 +36,19 @@ class PersonSearchDataset(BaseDataset):
         data: str | Sequence[Split],
         test_mode: bool = False,
         options: dict | None = None,
+        sources: Sequence[Split] = (),
         **kwargs: Any,
     ) -> None:
         if isinstance(data, str):
             data = [read_split(data, 'test' if test_mode else 'train', **options or {})]
-        self._splits = data
-        self.num_identities = sum(len(split.appearances) for split in data)
+        self._splits, self._num_sources = [*sources, *data], len(sources)
+        self.num_identities = sum(len(split.appearances) for split in self._splits)
         super().__init__(test_mode=test_mode, **kwargs)
 
     def load_data_list(self) -> list[dict]:
         items: list[dict] = []
         first_identity = 0
-        for split in self._splits:
+        for place, split in enumerate(self._splits):
             numbers = {person: first_identity + n for n, person in enumerate(split.appearances)}
             first_identity += len(numbers)
             queries = defaultdict(list)
@@ -56,6 +58,7 @@ class PersonSearchDataset(BaseDataset):
                 item: dict[str, Any] = dict(img_id=len(items), img_path=str(scene.path))
                 if not self.test_mode:
                     identities = np.array([numbers.get(p, -1) for p in scene.people], np.int64)
+                    item['in_source'] = place < self._num_sources
                     item['gt_bboxes'] = scene.boxes.astype(np.float32)
                     item['gt_bboxes_labels'] = np.zeros_like(identities)
                     item['gt_instances_ids'] = identities

@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,22 @@ class StepSampler:
             epoch, start = epoch + 1, 0
 
 
+class PairedSampler:
+    """Joins each batch of a source to one of a target, whose images follow it in the dataset."""
+
+    sampler = None
+
+    def __init__(self, source: StepSampler, target: StepSampler) -> None:
+        self.source, self.target = source, target
+
+    def __len__(self) -> int:
+        return min(len(self.source), len(self.target))
+
+    def __iter__(self) -> Iterator[list[tuple[int, tuple[int, ...]]]]:
+        for source, target in zip(self.source, self.target):
+            yield source + [(index + self.source.size, key) for index, key in target]
+
+
 class _Seeded(Dataset):
     """Augments each item from its own seed, whichever worker loads it."""
 
@@ -77,14 +93,15 @@ def _loader(dataset: Any, batches: Any, num_workers: int | None) -> DataLoader:
     )
 
 
-def training_loader(dataset: Any, sampler: StepSampler, num_workers: int | None) -> DataLoader:
+def training_loader(
+    dataset: Any, sampler: StepSampler | PairedSampler, num_workers: int | None
+) -> DataLoader:
     return _loader(_Seeded(dataset), sampler, num_workers)
 
 
-def ordered_loader(
-    dataset: Any, indices: Sequence[int], batch_size: int, num_workers: int | None
-) -> DataLoader:
-    """This process's share of the batches of ``indices``."""
+def ordered_loader(dataset: Any, batch_size: int, num_workers: int | None) -> DataLoader:
+    """This process's share of the dataset's batches."""
+    indices = range(len(dataset))
     rank, world_size = dist.get_dist_info()
     batches = [indices[i : i + batch_size] for i in range(0, len(indices), batch_size)]
     return _loader(dataset, batches[rank::world_size], num_workers)

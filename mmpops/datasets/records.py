@@ -74,7 +74,7 @@ class Query:
         return mask
 
 
-@dataclass
+@dataclass(eq=False)
 class Split:
     """The training or test part of a dataset.
 

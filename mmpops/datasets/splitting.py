@@ -1,15 +1,18 @@
 """The seeded rules that make a split and queries for data that comes without them."""
 
 import random
-import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from mmpops.boxes import box_iou
 from mmpops.datasets.records import Query, Scene, Split
+from mmpops.media.listing import natural_order
+
+T = TypeVar('T')
 
 TRAIN_SHARE = 0.7
 QUERIES_PER_IDENTITY = 3
@@ -17,13 +20,13 @@ NEAR_SECONDS = 1.0
 NEAR_OVERLAP = 0.5
 
 
-def natural_order(name: str) -> list:
-    """A sort key that puts ``2.jpg`` before ``10.jpg``."""
-    parts = re.split(r'([0-9]+)', name)
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+def evenly(items: Sequence[T], count: int) -> list[T]:
+    """At most ``count`` of ``items``, evenly spread."""
+    count = min(count, len(items))
+    return [items[step * len(items) // count] for step in range(count)]
 
 
-def _sequences(scenes: list[Scene]) -> list[list[int]]:
+def sequences(scenes: list[Scene]) -> list[list[int]]:
     """Each camera's scenes, in the order of their names."""
     cameras = defaultdict(list)
     for index in sorted(range(len(scenes)), key=lambda i: natural_order(scenes[i].name)):
@@ -45,7 +48,7 @@ def cut(whole: Split, part: str, seed: int = 0) -> Split:
     if not whole.appearances:
         return replace(whole, scenes=whole.scenes if part == 'train' else [])
     sides = {}
-    for sequence in _sequences(whole.scenes):
+    for sequence in sequences(whole.scenes):
         for position, index in enumerate(sequence):
             sides[index] = 'train' if position < round(TRAIN_SHARE * len(sequence)) else 'test'
 
@@ -64,8 +67,9 @@ def cut(whole: Split, part: str, seed: int = 0) -> Split:
 
 def make_queries(split: Split, seed: int = 0) -> list[Query]:
     """Up to three queries an identity, each with a match outside its near-duplicate frames."""
-    sequences = _sequences(split.scenes)
-    places = {i: (order, place) for order in sequences for place, i in enumerate(order)}
+    places = {
+        i: (order, place) for order in sequences(split.scenes) for place, i in enumerate(order)
+    }
     queries = []
     for person in sorted(split.appearances, key=str):
         seen = split.appearances[person]

@@ -20,7 +20,7 @@ class PackScene(BaseTransform):
     a ``view``, the digest of its pixels, under which the model caches frozen features.
     """
 
-    META = ('img_id', 'img_path', 'ori_shape', 'img_shape', 'scale_factor', 'flip')
+    META = ('img_id', 'img_path', 'ori_shape', 'img_shape', 'scale_factor', 'flip', 'in_source')
 
     def transform(self, results: dict) -> dict:
         sample = DetDataSample(metainfo={key: results[key] for key in self.META if key in results})

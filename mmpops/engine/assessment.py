@@ -25,17 +25,18 @@ class Assessment:
         resize_first: Resize a domain's images to its ``test_scale`` before they are routed.
             This is the paper's protocol, in which the size of an image hints at its domain.
         controls: At the end, also test with the true domain given, and with no prompts.
+        cbgm: k1 and k2 of SeqNet's matching by context.
+        show_dir: Receives pictures of each test set's rankings.
+        visualizer: Draws them.
     """
 
     tester: Tester
     work_dir: Path
     resize_first: bool = False
     controls: bool = True
-
-    def __post_init__(self) -> None:
-        prompts = self.tester.model.prompts
-        if not prompts.reads_scene and not prompts.state_dict():  # an output depends on one shard
-            self.tester.known = {}
+    cbgm: Sequence[int] | None = None
+    show_dir: str | None = None
+    visualizer: Any = None
 
     def scores(self, stages: Sequence[Stage], save: bool = True) -> dict[str, Scores]:
         """Test these domains, without telling the model which is which."""
@@ -44,7 +45,10 @@ class Assessment:
             results = self.tester.results(split, self.scale_of(stage))
             if save and dist.is_main_process():
                 results.save(self.work_dir / 'results' / f'{name}.npz')
-            scores[name] = score(split, results)
+                if self.show_dir:
+                    folder = Path(self.show_dir, name)
+                    self.visualizer.save_rankings(split, results, folder, self.cbgm)
+            scores[name] = score(split, results, cbgm=self.cbgm)
             if self.tester.model.router:
                 right = routing_counts(results, [stage.name])[stage.name]
                 scores[name]['routing_accuracy'] = right / len(split.scenes)
@@ -61,7 +65,7 @@ class Assessment:
         """
         final = {name: dict(scores) for name, scores in history[stages[-1].name].items()}
         for stage, name, split in _test_sets(stages):
-            if self.controls and split.queries:
+            if self.controls and split.queries and self.tester.model.prompts:
                 final[name] |= self._controls(stage, split)
         when_learned = {
             name: history[stage.name][name]
@@ -81,7 +85,7 @@ class Assessment:
     def _controls(self, stage: Stage, split: Split) -> Scores:
         def mean_ap(**meta: Any) -> float:
             results = self.tester.results(split, self.scale_of(stage), domain=stage.name, **meta)
-            return score(split, results)['mAP']
+            return score(split, results, cbgm=self.cbgm)['mAP']
 
         controls = dict(mAP_no_prompts=mean_ap(prompted=False))
         if self.tester.model.router:

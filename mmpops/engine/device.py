@@ -15,10 +15,11 @@ COMPILE_FROM_IMAGES = 50_000
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
-def place(model: Model) -> Model:
-    """Move a model to the GPU if there is one, and otherwise tune the process for the CPU."""
-    if torch.cuda.is_available():
-        return model.to('cuda')
+def place(model: Model, device: str | None = None) -> Model:
+    """Move a model to a device, by default the GPU if there is one, or tune for the CPU."""
+    device = device or ('cuda' if torch.cuda.is_available() else 'cpu')
+    if device != 'cpu':
+        return model.to(device)
     keep_freed_memory()
     return model
 
@@ -34,10 +35,10 @@ def compile_if_worthwhile(model: Any, num_images: int) -> None:
 
 
 def compile_blocks(model: Any, **options: Any) -> None:
-    """Compile the backbone's blocks for any image size, so that mixed sizes recompile nothing."""
+    """Compile a Swin's blocks for any image size, so that mixed sizes recompile nothing."""
     config = torch._dynamo.config
     config.cache_size_limit = max(config.cache_size_limit, 64)  # widths x shifts x prompts x modes
-    for block in model.backbone.blocks:
+    for block in getattr(model.backbone, 'blocks', ()):
         if 'forward' not in vars(block):
             block.forward = torch.compile(block.forward, dynamic=True, **options)
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import torch
 
 from mmpops.datasets.records import Split
-from mmpops.engine.testing import Scale, Tester, evenly
+from mmpops.datasets.splitting import evenly
+from mmpops.engine.testing import Scale, Tester
 from mmpops.models.roi_heads.person_search_roi_head import with_jitter
 
 MAX_SCENES, MAX_PEOPLE = 4000, 20_000
@@ -17,9 +18,7 @@ def fit_domain(tester: Tester, splits: Sequence[Split], scale: Scale) -> None:
     model = tester.model
     domain = model.domains[-1]
     if model.router and model.router.fits_statistics:
-        scenes = [
-            tester.describe(s, evenly(range(len(s.scenes)), MAX_SCENES), scale) for s in splits
-        ]
+        scenes = [tester.describe(evenly(s.scenes, MAX_SCENES), scale) for s in splits]
         model.router.fit(torch.cat(scenes), domain.signature)
     if model.metric:
         model.metric.fit(*describe_people(tester, splits, domain.name, scale), domain.metric)
@@ -36,16 +35,14 @@ def describe_people(
         labelled = sorted({scene for seen in split.appearances.values() for scene in seen})
         num_people = sum(map(len, split.appearances.values()))
         affordable = max(1, len(labelled) * MAX_PEOPLE // max(num_people, 1))
-        scenes = evenly(labelled, min(MAX_SCENES, affordable))
-        people = Split(split.source, split.scenes)
-        for index in scenes:
-            scene = split.scenes[index]
+        scenes = [split.scenes[index] for index in evenly(labelled, min(MAX_SCENES, affordable))]
+        boxes = []
+        for scene in scenes:
             true, moved = with_jitter(torch.from_numpy(scene.boxes), 1, (2**20, 2**20)).chunk(2)
-            boxes = torch.cat([true, true.lerp(moved, _DETECTOR_ERROR)]).numpy()
-            for person, box in zip(scene.people * 2, boxes):
-                if person is not None:
-                    people.queries.append(people.query_for(None, index, box))
-                    identities.append(numbers.setdefault((source, person), len(numbers)))
-        descriptions += tester.embed_queries(people, scenes, domain, scale, raw=True).values()
+            both = torch.cat([true, true.lerp(moved, _DETECTOR_ERROR)]).numpy()
+            boxes.append(both[[person is not None for person in scene.people * 2]])
+            people = [(source, person) for person in scene.people * 2 if person is not None]
+            identities += [numbers.setdefault(person, len(numbers)) for person in people]
+        descriptions += tester.embed(scenes, boxes, domain, scale, raw=True)
     device = tester.model.device
-    return torch.stack(descriptions).to(device), torch.tensor(identities, device=device)
+    return torch.cat(descriptions).to(device), torch.tensor(identities, device=device)

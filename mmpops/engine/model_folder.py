@@ -8,21 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from mmengine import ConfigDict
+from mmengine import ConfigDict, DefaultScope
 from safetensors import safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from mmpops.engine.safe_config import checked_model_config, portable
 from mmpops.errors import InputError, blame
 from mmpops.files import write_bytes, write_json
-from mmpops.models import PoPS
+from mmpops.models import ContinualDetector
 from mmpops.models.detectors.domain import check_domain_name
 from mmpops.registry import MODELS
 
 FORMAT_VERSION = 1
 MANIFEST, BASE, SHARED = 'manifest.json', 'base.safetensors', 'shared.safetensors'
-_NOT_IN_BASE = ('domains.', 'prompts.', 'roi_head.loss_reid.')
 
 
 class ModelFolder:
@@ -41,62 +40,76 @@ class ModelFolder:
         with blame(self.path / MANIFEST):
             manifest = json.loads((self.path / MANIFEST).read_bytes())
             _check_version(manifest['format_version'])
+            manifest = {
+                key: manifest[key] for key in ('format_version', 'model', 'base', 'domains')
+            }
+        if (self.path / SHARED).exists():  # a kill may have come between it and the manifest
+            manifest['domains'] = self._header(self.path / SHARED, manifest['base'])['domains']
+        with blame(self.path / MANIFEST):
             for name in manifest['domains']:
                 check_domain_name(name)
-            return {key: manifest[key] for key in ('format_version', 'model', 'base', 'domains')}
+        return manifest
 
     def shard(self, name: str) -> Path:
         return self.path / 'prompts' / f'{name}.safetensors'
 
-    def load(self, **overrides: Any) -> PoPS:
+    def scale_of(self, name: str) -> list[int]:
+        """A domain's input size."""
+        return self._header(self.shard(name), self.manifest()['base'])['scale']
+
+    def digest_of(self, name: str) -> str:
+        """Of all but the base that a domain's embeddings depend on."""
+        manifest = self.manifest()
+        names = [name] if manifest['model'].get('router') else manifest['domains']
+        digest = hashlib.sha256()
+        for file in (*map(self.shard, names), self.path / SHARED):
+            digest.update(file.read_bytes() if file.exists() else b'')
+        return digest.hexdigest()
+
+    def load(self, **overrides: Any) -> ContinualDetector:
         """The saved model, on the CPU and in evaluation mode. ``overrides`` change its config."""
         config = self.manifest()['model']
-        with blame(self.path / MANIFEST):
+        with blame(self.path / MANIFEST), DefaultScope.overwrite_default_scope('mmpops'):
             model = MODELS.build(ConfigDict(checked_model_config(config) | overrides))
         self.load_into(model)
         return model.eval()
 
-    def load_into(self, model: PoPS) -> None:
+    def load_into(self, model: ContinualDetector) -> None:
         """Give a model of the same architecture the base and all domains, and freeze it."""
         manifest = self.manifest()
         self.load_base(model)
-        if model.prompts.state_dict() and manifest['domains']:
-            with self._open(self.path / SHARED, manifest['base']) as (tensors, _):
-                model.prompts.load_state_dict(tensors)
+        if model.shared_state() and manifest['domains']:
+            self._load(model, SHARED, model.shared_state())
         for name in manifest['domains']:
             self._add_shard(model, name, self.shard(name))
         model.requires_grad_(False)
 
-    def load_base(self, model: PoPS) -> None:
-        with self._open(self.path / BASE, self.manifest()['base']) as (tensors, _):
-            if misfits := sorted(tensors.keys() ^ _base_of(model).keys()):
-                raise ValueError(
-                    f'does not fit the config in {len(misfits)} places, such as {misfits[0]}'
-                )
-            model.load_state_dict(tensors, strict=False)
+    def load_base(self, model: ContinualDetector) -> None:
+        self._load(model, BASE, model.base_state())
+        model.base_id = self.manifest()['base']
 
-    def save_base(self, model: PoPS, config: dict) -> None:
+    def save_base(self, model: ContinualDetector, config: dict) -> None:
         """Start the folder, with no domain."""
-        base = _fingerprint(model)
+        base = model.base_id = _fingerprint(model)
         with self._lock():
             if self.exists():
                 raise InputError(f'{self.path}: already holds a model')
-            _write(self.path / BASE, _base_of(model), base=base)
+            _write(self.path / BASE, model.base_state(), base=base)
             manifest = dict(format_version=FORMAT_VERSION, base=base, domains=[])
             write_json(self.path / MANIFEST, dict(manifest, model=portable(config)))
 
-    def save_domain(self, model: PoPS, name: str, replace: bool = False) -> None:
+    def save_domain(self, model: ContinualDetector, name: str, replace: bool = False) -> None:
         """Add one shard, and the shared weights if the method has any."""
         domain = model.domains[model.domain_names.index(name)]
-        base = _fingerprint(model)
+        base = model.base_id
         with self._editing() as manifest:
             self.check_name_is_free(name, replace)
             if base != manifest['base']:
                 raise InputError(f'{self.path}: has another base than {name} was learned on')
             _write(self.shard(name), domain.state_dict(), base=base, scale=domain.scale)
-            if shared := model.prompts.state_dict():
-                _write(self.path / SHARED, shared, base=base)
             manifest['domains'] = list(dict.fromkeys([*manifest['domains'], name]))
+            if shared := model.shared_state():
+                _write(self.path / SHARED, shared, base=base, domains=manifest['domains'])
 
     def copy_domain(self, source: 'ModelFolder', name: str, replace: bool = False) -> None:
         """Add a domain of another model that has the same base and method."""
@@ -141,7 +154,15 @@ class ModelFolder:
     def has_base_of(self, other: 'ModelFolder') -> bool:
         return self.manifest()['base'] == other.manifest()['base']
 
-    def _add_shard(self, model: PoPS, name: str, file: Path) -> None:
+    def _load(self, model: ContinualDetector, file: str, wanted: dict[str, Tensor]) -> None:
+        with self._open(self.path / file, self.manifest()['base']) as (tensors, _):
+            if misfits := sorted(tensors.keys() ^ wanted.keys()):
+                raise ValueError(
+                    f'does not fit the config in {len(misfits)} places, such as {misfits[0]}'
+                )
+            model.load_state_dict(tensors, strict=False)
+
+    def _add_shard(self, model: ContinualDetector, name: str, file: Path) -> None:
         with self._open(file, self.manifest()['base']) as (tensors, header):
             domain = model.add_domain(name, header['scale'])
             if tensors.keys() != domain.state_dict().keys():
@@ -163,17 +184,17 @@ class ModelFolder:
     @contextmanager
     def _open(self, file: Path, base: str) -> Iterator[tuple[dict[str, Tensor], dict]]:
         """A file's tensors and header. Failures while they are used are blamed on the file."""
-        with blame(file), safe_open(file, 'pt') as reader:
+        header = self._header(file, base)
+        with blame(file):
+            yield load_file(file), header
+
+    def _header(self, file: Path, base: str) -> dict[str, Any]:
+        with blame(file), safe_open(file, 'np') as reader:
             header = json.loads((reader.metadata() or {})['mmpops'])
             _check_version(header['format_version'])
             if header['base'] != base:
                 raise ValueError(f'belongs to another base than {self.path / MANIFEST} names')
-            names = reader.keys()
-            yield {name: reader.get_tensor(name) for name in names}, header
-
-
-def _base_of(model: PoPS) -> dict[str, Tensor]:
-    return {k: v for k, v in model.state_dict().items() if not k.startswith(_NOT_IN_BASE)}
+            return header
 
 
 def _method_of(manifest: dict) -> list:
@@ -183,9 +204,9 @@ def _method_of(manifest: dict) -> list:
     return [*parts, model['roi_head'].get('reid_head')]
 
 
-def _fingerprint(model: PoPS) -> str:
+def _fingerprint(model: ContinualDetector) -> str:
     digest = hashlib.sha256()
-    for name, tensor in sorted(_base_of(model).items()):
+    for name, tensor in sorted(model.base_state().items()):
         digest.update(name.encode())
         digest.update(tensor.cpu().contiguous().numpy().data)
     return digest.hexdigest()

@@ -10,15 +10,17 @@ from mmengine import Config, dist
 from mmengine.structures import InstanceData
 
 from mmpops.datasets.dataset import PersonSearchDataset
+from mmpops.engine.loop import CHECKPOINT_MINUTES
 from mmpops.engine.stages import Stage, is_count
+from mmpops.engine.testing import BATCH_SIZE
 from mmpops.errors import collect
-from mmpops.models import PoPS
+from mmpops.models import ContinualDetector
 
 
 def run_problems(cfg: Config, stages: list[Stage]) -> list[str]:
     """Faults in the settings that all stages share."""
-    workers, minutes = cfg.get('num_workers'), cfg.get('checkpoint_minutes', 5)
-    batch_size = cfg.get('testing', {}).get('batch_size', 8)
+    workers, minutes = cfg.get('num_workers'), cfg.get('checkpoint_minutes', CHECKPOINT_MINUTES)
+    batch_size = cfg.get('testing', {}).get('batch_size', BATCH_SIZE)
     problems = []
     if workers is not None and not is_count(workers, 0):
         problems.append(f'num_workers must be None or an integer of at least 0, not {workers!r}')
@@ -30,7 +32,7 @@ def run_problems(cfg: Config, stages: list[Stage]) -> list[str]:
     return problems + [f'{n} test sets are named {name}' for name, n in names.items() if n > 1]
 
 
-def training_problems(model: PoPS, stages: list[Stage]) -> list[str]:
+def training_problems(model: ContinualDetector, stages: list[Stage]) -> list[str]:
     """What would stop a stage that is sound in itself."""
     problems: list[str] = []
     with collect(problems, 'model'):
@@ -41,17 +43,19 @@ def training_problems(model: PoPS, stages: list[Stage]) -> list[str]:
     return problems
 
 
-def _try_stage(model: PoPS, stage: Stage) -> None:
+def _try_stage(model: ContinualDetector, stage: Stage) -> None:
     if stage.batch_size % dist.get_world_size():
         raise ValueError(f'batch_size must be a multiple of the {dist.get_world_size()} processes')
-    if stage.is_domain and model.with_reid and not any(s.appearances for s in stage.train_splits):
+    model.check_can_learn(stage.labelled, bool(stage.source))
+    taught = stage.train_splits if stage.labelled else stage.source_splits
+    if stage.is_domain and model.with_reid and taught and not any(s.appearances for s in taught):
         raise ValueError('no training box has an identity')
     first = replace(stage.train_splits[0], scenes=stage.train_splits[0].scenes[:1])
     if 'data_samples' not in PersonSearchDataset([first], pipeline=stage.train_pipeline)[0]:
         raise ValueError('train_pipeline must end with PackScene')
 
 
-def _try_out(model: PoPS) -> None:
+def _try_out(model: ContinualDetector) -> None:
     """Take a copy through one blank image, to see whether its parts fit together."""
     if model.dtype == torch.float16 and model.device.type != 'cuda':
         raise ValueError('training in fp16 needs a GPU')

@@ -2,13 +2,10 @@
 
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 from mmengine.dist import is_main_process, master_only
 
 from mmpops.errors import InputError, blame
@@ -91,15 +88,3 @@ class Progress:
     @master_only
     def drop_tensors(self, name: str) -> None:
         (self.folder / f'{name}.pth').unlink(missing_ok=True)
-
-
-@contextmanager
-def sole_writer(work_dir: str | Path) -> Iterator[None]:
-    """Refuse a work directory in which another run is training."""
-    with ExitStack() as stack:
-        if is_main_process():
-            try:
-                stack.enter_context(FileLock(Path(work_dir) / '.lock', timeout=0))
-            except Timeout:
-                raise InputError(f'{work_dir}: another run is training there') from None
-        yield

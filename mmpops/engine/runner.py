@@ -11,18 +11,20 @@ from mmengine.logging import MMLogger
 from mmengine.runner import Runner
 
 from mmpops.datasets.loaders import seed_everything
+from mmpops.datasets.records import Split
 from mmpops.engine.assessment import Assessment
 from mmpops.engine.device import place
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.preflight import run_problems, training_problems
-from mmpops.engine.progress import Progress, sole_writer
+from mmpops.engine.processes import join_processes, sole_writer
+from mmpops.engine.progress import Progress
 from mmpops.engine.safe_config import portable
 from mmpops.engine.stage_trainer import StageTrainer
 from mmpops.engine.stages import Stage, fingerprint, plan_stages
-from mmpops.engine.testing import Tester
+from mmpops.engine.testing import BATCH_SIZE, Tester
 from mmpops.errors import InputError, collect, raise_problems
 from mmpops.evaluation.report import percent, to_markdown
-from mmpops.models import PoPS
+from mmpops.models import ContinualDetector
 from mmpops.registry import MODELS, RUNNERS
 
 
@@ -35,12 +37,10 @@ class ContinualRunner(Runner):
     base to train on, or the model to test.
     """
 
-    detector: PoPS
+    detector: ContinualDetector
 
     def setup_env(self, env_cfg: dict) -> None:
-        """MMEngine's launchers assume a GPU. On the CPU, processes meet over gloo."""
-        if self.distributed and not torch.cuda.is_available() and not dist.is_distributed():
-            torch.distributed.init_process_group('gloo')
+        join_processes(self.launcher, **env_cfg.get('dist_cfg', {}))
         super().setup_env(env_cfg)
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
@@ -62,9 +62,9 @@ class ContinualRunner(Runner):
     def dump_config(self) -> None:
         """The log folder holds the config. A copy in the work directory could replace another."""
 
-    def train(self) -> PoPS:
+    def train(self) -> ContinualDetector:
         """Run the stages that are left, and write the report."""
-        with sole_writer(self.work_dir):
+        with sole_writer(self.work_dir, 'another run is training there'):
             folder, progress = ModelFolder(Path(self.work_dir) / 'model'), Progress(self.work_dir)
             stages = self._start(folder, progress)
             self.call_hook('before_run')
@@ -100,7 +100,7 @@ class ContinualRunner(Runner):
     def _train_stages(self, stages: list[Stage], folder: ModelFolder, progress: Progress) -> None:
         domains = [stage for stage in stages if stage.is_domain]
         for stage in stages[: len(stages) - len(domains)]:
-            StageTrainer(self, stage, progress).train()
+            StageTrainer(self, stage, progress).learn_base()
         if dist.is_main_process() and not folder.exists():
             folder.save_base(self.detector, self.cfg.model)
         for count, stage in enumerate(domains, 1):
@@ -114,22 +114,23 @@ class ContinualRunner(Runner):
                 progress.write()
                 scores = progress.scores[stage.name].items()
                 summary = ', '.join(f'{name} {percent(s.get("mAP"))}' for name, s in scores)
-                self.logger.info(f'mAP after {stage.name}: {summary}')
+                self.logger.info(f'mAP after {stage.name}: {summary or "no test set"}')
         progress.drop_tensors('checkpoint')
         if domains:
             self._report(domains, progress.scores)
 
-    def learn(self, folder: ModelFolder, replace: bool = False) -> None:
+    def learn(self, folder: ModelFolder, data: dict[str, Split], replace: bool = False) -> None:
         """Add the config's one domain to a saved model, with no test and no earlier data.
 
         Without ``load_from``, the base is pre-trained first and the folder is made.
+        ``data`` has each stage's training split, already checked.
         """
-        *pretraining, stage = self._prepare('train')
+        *pretraining, stage = self._prepare('train', given=data)
         progress = Progress(self.work_dir)
         self.call_hook('before_run')
         if pretraining:
             self.detector.init_weights()
-            StageTrainer(self, pretraining[0], progress).train()
+            StageTrainer(self, pretraining[0], progress).learn_base()
         else:
             folder.load_base(self.detector)
         StageTrainer(self, stage, progress).learn_domain()
@@ -151,21 +152,21 @@ class ContinualRunner(Runner):
 
         # Without its later shards, a model is what it was after an earlier domain.
         history, all_domains = {}, model.domains
-        for stage in [] if model.prompts.state_dict() else stages[:-1]:
+        for stage in [] if model.shared_state() else stages[:-1]:
             model.domains = all_domains[: model.domain_names.index(stage.name) + 1]
             history[stage.name] = self.assessment.scores([stage], save=False)
             model.domains = all_domains
         history[stages[-1].name] = self.assessment.scores(stages)
         return self._report(stages, history)
 
-    def _prepare(self, *parts: str) -> list[Stage]:
+    def _prepare(self, *parts: str, given: dict[str, Split] | None = None) -> list[Stage]:
         """Build the model and read the data. Raises all that is wrong with either at once."""
         self.logger.handlers[0].setLevel(self._console_level)
         self.logger.info('Checking the config and the data')
         problems: list[str] = []
         training = 'train' in parts
         with DefaultScope.overwrite_default_scope('mmpops'):
-            stages = plan_stages(self.cfg, parts, problems)
+            stages = plan_stages(self.cfg, parts, problems, given)
         if not training and not stages:
             problems.append('the config has no domain to test')
         if self._load_from:
@@ -174,27 +175,35 @@ class ContinualRunner(Runner):
         with collect(problems, 'model'):
             seed_everything(self.seed)
             self.model = self.detector = place(MODELS.build(copy.deepcopy(self.cfg.model)))
-            if not isinstance(self.model, PoPS):
-                raise TypeError('ContinualRunner needs the type PoPS')
-        if isinstance(self.model, PoPS):
-            with collect(problems, 'testing'):
-                testing = dict(self.cfg.get('testing', {}))
-                tester = Tester(
-                    self.model, testing.pop('batch_size', 8), self.cfg.get('num_workers')
-                )
-                self.assessment = Assessment(tester, Path(self.work_dir), **testing)
+            if not isinstance(self.model, ContinualDetector):
+                raise TypeError('ContinualRunner needs the type PoPS, SeqNet or DAPS')
         problems += run_problems(self.cfg, stages)
-        if training and isinstance(self.model, PoPS):
-            sound = [s for s in stages if not any(p.startswith(f'{s.name}:') for p in problems)]
-            problems += training_problems(self.model, sound)
+        if isinstance(self.model, ContinualDetector):
+            with collect(problems, 'testing'):
+                self.assessment = self._build_assessment(**self.cfg.get('testing', {}))
+            if (
+                training
+                and self.model.prompts
+                and not (self.cfg.get('pretrain') or self._load_from)
+            ):
+                problems.append('the config needs a pretrain stage, or a model folder as load_from')
+            if training:
+                sound = [s for s in stages if not any(p.startswith(f'{s.name}:') for p in problems)]
+                problems += training_problems(self.model, sound)
         raise_problems(problems)
         return stages
+
+    def _build_assessment(self, batch_size: int = BATCH_SIZE, **settings: Any) -> Assessment:
+        model = self.detector
+        tester = Tester(model, batch_size, self.cfg.get('num_workers'), model.shards_stand_alone)
+        return Assessment(tester, Path(self.work_dir), visualizer=self.visualizer, **settings)
 
     def _fingerprints(self, stages: list[Stage]) -> dict[str, str]:
         """Of the model and of each stage. Settings that only trade memory for speed may change."""
         model = portable(self.cfg.model)
         model.update(seed=self.seed, precision=None, cache_gib=None)
-        model['backbone'].update(with_cp=None)
+        for part in (model['backbone'], model['roi_head'].get('last_stage', {})):
+            part.update(with_cp=None)
         return {'the model': fingerprint(model)} | {s.name: s.fingerprint for s in stages}
 
     def _report(self, stages: list[Stage], history: dict) -> dict[str, Any]:

@@ -44,6 +44,6 @@ def checked_model_config(config: dict) -> dict:
 
     config = portable(config)
     check(config, 'model')
-    if config['type'] not in ('PoPS', 'mmpops.PoPS'):
+    if config['type'].removeprefix('mmpops.') not in ('PoPS', 'SeqNet', 'DAPS'):
         raise ValueError(f'the model is a {config["type"]}, not a person search model')
     return config

@@ -6,13 +6,16 @@ from typing import Any
 
 import torch
 from mmengine.model import MMDistributedDataParallel
+from torch.utils.data import DataLoader
 
 from mmpops.datasets.dataset import PersonSearchDataset
-from mmpops.datasets.loaders import StepSampler, seed_everything, training_loader
+from mmpops.datasets.loaders import PairedSampler, StepSampler, seed_everything, training_loader
 from mmpops.engine.device import compile_if_worthwhile
 from mmpops.engine.fitting import fit_domain
-from mmpops.engine.loop import StageLoop
+from mmpops.engine.loop import StageLoop, diverged
+from mmpops.engine.processes import share_batch_statistics
 from mmpops.engine.progress import Progress
+from mmpops.engine.self_training import SelfTraining
 from mmpops.engine.stages import Stage
 
 
@@ -23,6 +26,11 @@ class StageTrainer:
         self.runner, self.stage, self.progress = runner, stage, progress
         self.model = runner.detector
         self.seed = zlib.crc32(stage.name.encode(), runner.seed)
+        self.teacher: Any = None
+
+    def learn_base(self) -> None:
+        self.model.learn_base(self.stage.num_identities, self.stage.queue_size)
+        self._train()
 
     def learn_domain(self) -> None:
         """Add the stage's domain to the model, train it, and fit its statistics."""
@@ -32,32 +40,62 @@ class StageTrainer:
             for name, value in (memories or {}).items():
                 setattr(model.roi_head.loss_reid, name, value.to(model.device))
         seed_everything(self.seed)
-        num_identities = sum(len(split.appearances) for split in stage.train_splits)
-        model.learn_domain(stage.name, stage.test_scale, num_identities, stage.queue_size)
-        self.train()
-        model.requires_grad_(False)
-        model.cache.clear()
+        settings = stage.test_scale, stage.num_identities, stage.queue_size, stage.labelled
+        model.learn_domain(stage.name, *settings)
+        tester, scale = assessment.tester, assessment.scale_of(stage)
+        if not stage.labelled:
+            self.teacher = SelfTraining(tester, stage, scale, self.runner.logger)
+        self._train()
+        model.finish_domain()
+        splits = stage.train_splits
+        if self.teacher and model.metric:
+            self.relabel()
+            splits = [self.teacher.with_identities()]
         seed_everything(self.seed)
-        fit_domain(assessment.tester, stage.train_splits, assessment.scale_of(stage))
+        fit_domain(tester, splits, scale)
         if model.with_reid:
             memories = model.roi_head.loss_reid.state_dict()
             self.progress.save_tensors(f'memories-{len(model.domains)}', memories)
 
-    def train(self) -> None:
+    def loader(self, first_step: int) -> DataLoader:
+        """The batches from that step on, with the labels as they are now."""
+        stage = self.stage
+        splits = [self.teacher.with_rows()] if self.teacher else stage.train_splits
+        dataset = PersonSearchDataset(
+            splits, sources=stage.source_splits, pipeline=stage.train_pipeline
+        )
+        sampler: Any = StepSampler(stage.num_images, stage.batch_size, self.seed, first_step)
+        if count := stage.num_source_images:
+            source = StepSampler(count, stage.batch_size, self.seed + 1, first_step)
+            sampler = PairedSampler(source, sampler)
+        return training_loader(dataset, sampler, self.runner.cfg.get('num_workers'))
+
+    def relabel(self) -> None:
+        self.teacher.relabel()
+
+    def save(self, step: int) -> None:
+        """Write the checkpoint, given the number of steps done."""
+        frozen = {name for name, p in self.model.named_parameters() if not p.requires_grad}
+        weights = {k: v for k, v in self.model.state_dict().items() if k not in frozen}
+        if not all(weight.isfinite().all() for weight in self.model.parameters()):
+            raise diverged('a weight is not finite', step)
+        state = dict(model=weights, optimizer=self.runner.optim_wrapper.state_dict(), step=step)
+        self.progress.save_checkpoint(self.stage.name, self.stage.fingerprint, state)
+
+    def _train(self) -> None:
         """Train the weights that are not frozen, from the stage's checkpoint if it has one."""
         runner, model, stage = self.runner, self.model, self.stage
         checkpoint = self.progress.checkpoint_of(stage.name, stage.fingerprint)
         steps = range(checkpoint['step'] if checkpoint else 0, stage.num_steps)
         runner.logger.info(f'{stage.name}: {stage.num_images} images, {len(steps)} steps')
 
-        dataset = PersonSearchDataset(stage.train_splits, pipeline=stage.train_pipeline)
-        sampler = StepSampler(len(dataset), stage.batch_size, self.seed, steps.start)
-        loader = training_loader(dataset, sampler, runner.cfg.get('num_workers'))
-        interval = 60 * runner.cfg.get('checkpoint_minutes', 5)
-        runner._train_loop = StageLoop(runner, loader, steps, self.seed, self._save, interval)
-        self._build_optimizer(steps.start)
         if checkpoint:
             model.load_state_dict(checkpoint['model'], strict=False)
+        elif self.teacher:
+            self.teacher.remember_source()
+        runner._train_loop = StageLoop(self, steps, self.teacher.rounds if self.teacher else ())
+        self._build_optimizer(steps.start)
+        if checkpoint:
             runner.optim_wrapper.load_state_dict(checkpoint['optimizer'])
         compile_if_worthwhile(model, len(steps) * stage.batch_size // runner.world_size)
         if runner.distributed:
@@ -67,6 +105,7 @@ class StageTrainer:
         self._reset_log()
         runner.train_loop.run()
         runner.model = model
+        share_batch_statistics(model)
         self.progress.settings[stage.name] = stage.fingerprint
         self.progress.write()
 
@@ -75,8 +114,12 @@ class StageTrainer:
         if self.model.dtype == torch.float16:
             config['type'] = 'AmpOptimWrapper'  # for its loss scaling
         wrapper = runner.optim_wrapper = runner.build_optim_wrapper(config)
+        own_rate = self.stage.router_lr and self.stage.is_domain
+        routing = dict.fromkeys(self.model.domains[-1].signature.parameters() if own_rate else ())
         for group in wrapper.optimizer.param_groups:
-            group['params'] = [weight for weight in group['params'] if weight.requires_grad]
+            group['params'] = [w for w in group['params'] if w.requires_grad and w not in routing]
+        if trained := [weight for weight in routing if weight.requires_grad]:
+            wrapper.optimizer.add_param_group(dict(params=trained, lr=self.stage.router_lr))
         wrapper.initialize_count_status(self.model, first_step, self.stage.num_steps)
         runner.param_schedulers = runner.build_param_scheduler(self.stage.schedulers())
         wrapper._global_step = first_step  # or the schedulers warn
@@ -90,9 +133,3 @@ class StageTrainer:
         for hook in self.runner.hooks:
             if hasattr(hook, 'time_sec_tot'):
                 hook.time_sec_tot = 0
-
-    def _save(self, step: int) -> None:
-        frozen = {name for name, p in self.model.named_parameters() if not p.requires_grad}
-        weights = {k: v for k, v in self.model.state_dict().items() if k not in frozen}
-        state = dict(model=weights, optimizer=self.runner.optim_wrapper.state_dict(), step=step)
-        self.progress.save_checkpoint(self.stage.name, self.stage.fingerprint, state)

@@ -1,29 +1,28 @@
 """The stages of a continual run, read from a config and checked before any of them starts."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
-from pathlib import Path
+from dataclasses import dataclass, field, fields
 from typing import Any
 
-import numpy as np
 from mmengine import Config
 from mmengine.dataset import Compose
 from mmengine.optim import build_optim_wrapper
 from torch import nn
 
-from mmpops.datasets.check import find_problems
-from mmpops.datasets.readers import read_split
+from mmpops.datasets.footage import MAX_FRAMES
 from mmpops.datasets.records import Split
-from mmpops.errors import InputError, collect
+from mmpops.engine.stage_data import read_data
+from mmpops.errors import collect
 from mmpops.models.detectors.domain import check_domain_name
 from mmpops.registry import PARAM_SCHEDULERS
 
 PRETRAINING = 'pre-training'
 
 
-@dataclass
+@dataclass(eq=False)
 class Stage:
     """Detection pre-training, or one domain. ``docs/training.md`` describes the fields."""
 
@@ -38,6 +37,12 @@ class Stage:
     data_share: Any = 1.0
     test_scale: Any = None
     queue_size: Any = 500
+    base_batch_size: Any = None
+    router_lr: Any = None
+    labelled: Any = True
+    source: Any = None
+    max_frames: Any = MAX_FRAMES
+    source_splits: list[Split] = field(default_factory=list, init=False, repr=False)
     train_splits: list[Split] = field(default_factory=list, init=False, repr=False)
     test_splits: dict[str, Split] = field(default_factory=dict, init=False, repr=False)
 
@@ -50,8 +55,18 @@ class Stage:
         return sum(len(split.scenes) for split in self.train_splits)
 
     @property
+    def num_source_images(self) -> int:
+        return sum(len(split.scenes) for split in self.source_splits)
+
+    @property
+    def num_identities(self) -> int:
+        return sum(len(split.appearances) for split in self.train_splits)
+
+    @property
     def epoch_length(self) -> int:
-        return max(1, -(-self.num_images // self.batch_size))
+        """With a source, an epoch is one pass over the smaller set."""
+        images = min(self.num_images, self.num_source_images or self.num_images)
+        return max(1, -(-images // self.batch_size))
 
     @property
     def num_steps(self) -> int:
@@ -60,8 +75,10 @@ class Stage:
     @property
     def fingerprint(self) -> str:
         """Of all that shapes the stage's training. The data's place does not."""
-        settings = {key: getattr(self, key) for key in _KEYS if key != 'data'}
-        names = [scene.name for split in self.train_splits for scene in split.scenes]
+        settings = {key: getattr(self, key) for key in _KEYS if key not in ('data', 'source')}
+        names = [
+            scene.name for split in self.source_splits + self.train_splits for scene in split.scenes
+        ]
         return fingerprint([settings, names])
 
     def schedulers(self) -> list[dict]:
@@ -82,17 +99,17 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def plan_stages(cfg: Config, parts: Sequence[str], problems: list[str]) -> list[Stage]:
+def plan_stages(
+    cfg: Config, parts: Sequence[str], problems: list[str], given: dict[str, Split] | None = None
+) -> list[Stage]:
     """The stages in order, with the ``train`` or ``test`` parts of their data read.
 
-    Adds all that is wrong to ``problems``.
+    Adds all that is wrong to ``problems``. ``given`` has checked training data, by stage.
     """
     training = 'train' in parts
     entries = []
     if training and cfg.get('pretrain') and not cfg.get('load_from'):
         entries.append(dict(cfg.pretrain, name=PRETRAINING))
-    elif training and not cfg.get('load_from'):
-        problems.append('the config needs a pretrain stage, or a model folder as load_from')
     with collect(problems, 'domains'):
         entries += [_over(cfg.get('domain_defaults', {}), entry) for entry in _domain_entries(cfg)]
 
@@ -101,13 +118,27 @@ def plan_stages(cfg: Config, parts: Sequence[str], problems: list[str]) -> list[
         stage = Stage(**{key: value for key, value in entry.items() if key in _KEYS})
         found = [f'unknown setting {key}' for key in entry if key not in _KEYS]
         found += _setting_problems(stage)
-        with collect(found, 'data'):
-            found += _read_data(stage, cfg, parts)
+        if given:
+            stage.train_splits.append(given[stage.name])
+        elif not any(problem.startswith(('max_frames', 'labelled')) for problem in found):
+            with collect(found, 'data'):
+                found += read_data(stage, cfg.get('data_root'), parts)
         if training:
+            with collect(found, 'auto_scale_lr'):
+                if cfg.get('auto_scale_lr', {}).get('enable'):
+                    _scale_learning_rate(stage)
             found += _building_problems(stage)
         problems += [f'{stage.name}: {problem}' for problem in found]
         stages.append(stage)
     return stages
+
+
+def _scale_learning_rate(stage: Stage) -> None:
+    if not is_count(stage.base_batch_size):
+        raise ValueError('needs base_batch_size, the batch that the learning rate was set for')
+    wrapper = stage.optim_wrapper = copy.deepcopy(stage.optim_wrapper)
+    images = stage.batch_size * wrapper.get('accumulative_counts', 1)
+    wrapper['optimizer']['lr'] *= images / stage.base_batch_size
 
 
 def _domain_entries(cfg: Config) -> list[dict]:
@@ -141,6 +172,15 @@ def _setting_problems(stage: Stage) -> list[str]:
         'batch_size': (is_count(stage.batch_size), 'a positive integer'),
         length: (is_count(getattr(stage, length)), 'a positive integer'),
         'queue_size': (is_count(stage.queue_size, 0), 'an integer of at least 0'),
+        'labelled': (
+            stage.labelled is True or (stage.labelled is False and stage.is_domain),
+            'True, or False for a domain',
+        ),
+        'max_frames': (stage.max_frames is None or is_count(stage.max_frames), 'positive or None'),
+        'router_lr': (
+            stage.router_lr is None or (isinstance(stage.router_lr, float) and stage.router_lr > 0),
+            'above 0, or None',
+        ),
         'data_share': (
             isinstance(stage.data_share, int | float) and 0 < stage.data_share <= 1,
             'above 0 and at most 1',
@@ -171,53 +211,4 @@ def _building_problems(stage: Stage) -> list[str]:
             arguments = dict(optimizer=optimizer, epoch_length=stage.epoch_length)
             for config in stage.schedulers():
                 PARAM_SCHEDULERS.build(config, default_args=arguments)
-    return problems
-
-
-def _read_data(stage: Stage, cfg: Config, parts: Sequence[str]) -> list[str]:
-    sources = stage.data if isinstance(stage.data, list | tuple) else [stage.data]
-    problems = []
-    for source in sources:
-        options = dict(source) if isinstance(source, dict) else dict(root=source)
-        root, origin = options.pop('root'), options.pop('origin', None)
-        if not isinstance(root, str):
-            raise ValueError(f'must be a path, not {root!r}')
-        root = Path(cfg.get('data_root') or '').expanduser() / Path(root).expanduser()
-        if not root.exists():
-            problems.append(f'{root} does not exist' + (f': put {origin} there' if origin else ''))
-            continue
-        try:
-            if 'train' in parts:
-                problems += _add_training_split(stage, read_split(root, 'train', **options))
-            if 'test' in parts and stage.is_domain:
-                split = read_split(root, 'test', **options)
-                problems += _add_test_split(
-                    stage, stage.name if len(sources) == 1 else root.name, split
-                )
-        except InputError as error:
-            problems.append(str(error))
-    return list(dict.fromkeys(problems))
-
-
-def _add_test_split(stage: Stage, name: str, split: Split) -> list[str]:
-    if name in stage.test_splits:
-        return [f'2 test sets are named {name}']
-    stage.test_splits[name] = split
-    trained_on = {scene.path for own in stage.train_splits for scene in own.scenes}
-    if not split.scenes:
-        return [f'{split.source} has no test images']
-    if all(scene.path in trained_on for scene in split.scenes):
-        return [f'{split.source} would be tested on its training images; name its folder instead']
-    return find_problems(split)
-
-
-def _add_training_split(stage: Stage, split: Split) -> list[str]:
-    if isinstance(stage.data_share, float) and 0 < stage.data_share < 1:
-        order = np.random.default_rng(0).permutation(len(split.scenes))
-        kept = sorted(order[: int(np.ceil(stage.data_share * len(order)))])
-        split = replace(split, scenes=[split.scenes[index] for index in kept])
-    stage.train_splits.append(split)
-    problems = find_problems(split)
-    if not any(len(scene.boxes) for scene in split.scenes):
-        problems.append(f'{split.source} has no boxes to train on')
     return problems

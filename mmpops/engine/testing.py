@@ -1,29 +1,31 @@
-"""Runs a model over the scenes of a split."""
+"""Runs a model over scenes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from mmcv.transforms import LoadImageFromFile, Resize
 from mmengine import dist
-from rich.console import Console
-from rich.progress import track
 from torch import Tensor
 
 from mmpops.datasets.dataset import PersonSearchDataset
 from mmpops.datasets.loaders import ordered_loader
-from mmpops.datasets.records import Split
+from mmpops.datasets.records import Scene, Split
+from mmpops.datasets.splitting import evenly
 from mmpops.datasets.transforms import PackScene
 from mmpops.engine.device import compile_if_worthwhile
+from mmpops.evaluation.calibration import calibrate
 from mmpops.evaluation.results import Results, output_of
-from mmpops.models import PoPS
-from mmpops.models.detectors.dispatch import choose_domains
+from mmpops.models import ContinualDetector
+from mmpops.models.detectors.dispatch import SCENES_A_CAMERA, choose_domains, route_together
+from mmpops.progress_bar import with_progress
 
 Scale = Sequence[int] | None
-_SCENES_A_CAMERA = 32
+BATCH_SIZE = 8
 
 
 @dataclass
@@ -37,16 +39,19 @@ class Tester:
         model: In any mode; it is left in evaluation mode.
         batch_size: For each process.
         num_workers: By default, as many as suit the device.
-        known: Outputs of earlier calls. An image that is routed as before is not run again, so
-            give a dict only while no bank changes.
+        remember: Do not run an image of a test split again if it is routed as before. For a
+            model whose learned domains never change.
     """
 
     __test__ = False  # for pytest
 
-    model: PoPS
-    batch_size: int = 8
+    model: ContinualDetector
+    batch_size: int = BATCH_SIZE
     num_workers: int | None = None
-    known: dict[tuple, dict] | None = None
+    remember: bool = False
+
+    def __post_init__(self) -> None:
+        self._known: dict[Split, dict[tuple, dict]] = defaultdict(dict)
 
     def results(
         self,
@@ -68,17 +73,17 @@ class Tester:
         def predict(images: list, samples: list) -> Iterable[dict]:
             for sample in samples:
                 sample.set_metainfo(dict(domain=pins[sample.img_id], prompted=prompted))
-            if self.known is None:
+            if not self.remember:
                 return map(output_of, self.model.predict(images, samples))
             choose_domains(self.model, images, samples, None)
-            test = id(split), str(scale), prompted
+            known, test = self._known[split], (str(scale), prompted)
             keys = [(*test, s.img_id, s.domain, bool(s.get('unfamiliar'))) for s in samples]
-            new = [index for index, key in enumerate(keys) if key not in self.known]
+            new = [index for index, key in enumerate(keys) if key not in known]
             found = self.model.predict([images[i] for i in new], [samples[i] for i in new])
-            self.known.update(zip((keys[index] for index in new), map(output_of, found)))
-            return map(self.known.__getitem__, keys)
+            known.update(zip((keys[index] for index in new), map(output_of, found)))
+            return map(known.__getitem__, keys)
 
-        outputs = self._map(predict, split, range(len(split.scenes)), scale, 'Testing')
+        outputs = self._map(predict, split, scale, 'Testing')
         results = Results.collect(split, outputs)
         if self.model.domains:
             results.bank_names, results.image_bank = np.unique(
@@ -89,36 +94,53 @@ class Tester:
                 self._add_other_banks(results, split, scale)
         return results
 
-    def embed_queries(
-        self, split: Split, scenes: Sequence[int], domain: str, scale: Scale, raw: bool = False
-    ) -> dict[int, Tensor]:
-        """Under one bank, the embedding of each query in these scenes, by the query's number."""
+    def detect(
+        self, scenes: Sequence[Scene], domain: str | None, scale: Scale = None, raw: bool = False
+    ) -> list[dict]:
+        """Each scene's boxes, scores and embeddings under one bank."""
+
+        def predict(images: list, samples: list) -> Iterable[dict]:
+            for sample in samples:
+                sample.set_metainfo(dict(domain=domain))
+            return map(output_of, self.model.predict(images, samples, raw=raw))
+
+        return self._map(predict, _gallery(scenes), scale, 'Detecting')
+
+    def embed(
+        self,
+        scenes: Sequence[Scene],
+        boxes: Sequence[np.ndarray],
+        domain: str,
+        scale: Scale = None,
+        raw: bool = False,
+    ) -> list[Tensor]:
+        """Under one bank, the embeddings (n, C) of each scene's ``boxes`` (n, 4)."""
 
         def embed(images: list, samples: list) -> Iterable[Tensor]:
             for sample in samples:
                 sample.set_metainfo(dict(domain=domain))
+                sample.query_boxes = torch.tensor(boxes[sample.img_id]).float().to(images[0].device)
             return (s.query_embeddings.cpu() for s in self.model.embed(images, samples, raw))
 
-        rows = dict(zip(scenes, map(iter, self._map(embed, split, scenes, scale, 'Embedding'))))
-        return {n: next(rows[q.scene]) for n, q in enumerate(split.queries) if q.scene in rows}
+        return self._map(embed, _gallery(scenes), scale, 'Embedding')
 
-    def describe(self, split: Split, scenes: Sequence[int], scale: Scale = None) -> Tensor:
+    def describe(self, scenes: Sequence[Scene], scale: Scale = None) -> Tensor:
         """The router's features (N, C) of these scenes."""
-        rows = self._map(lambda x, _: self.model.describe(x).cpu(), split, scenes, scale, 'Reading')
+        rows = self._map(
+            lambda x, _: self.model.describe(x).cpu(), _gallery(scenes), scale, 'Reading'
+        )
         return torch.stack(rows).to(self.model.device)
 
     def domains_by_camera(self, split: Split) -> list[str]:
         """One domain for each camera, chosen from a sample of its scenes. Returns each scene's."""
         cameras = defaultdict(list)
-        for index, scene in enumerate(split.scenes):
-            cameras[scene.camera].append(index)
-        chosen = {}
-        for camera, scenes in cameras.items():
-            features = self.describe(split, evenly(scenes, _SCENES_A_CAMERA))
-            chosen[camera] = self.model.domain_names[
-                int(self.model.route(features).sum(0).argmax())
-            ]
-        return [chosen[scene.camera] for scene in split.scenes]
+        for scene in split.scenes:
+            cameras[scene.camera].append(scene)
+        chosen = {
+            camera: route_together(self.model, self.describe(evenly(scenes, SCENES_A_CAMERA)))
+            for camera, scenes in cameras.items()
+        }
+        return [chosen[scene.camera]['domain'] for scene in split.scenes]
 
     def _add_other_banks(self, results: Any, split: Split, scale: Scale) -> None:
         """Embed the queries under every bank that the gallery used, each in its own space."""
@@ -126,44 +148,46 @@ class Tester:
         by_bank = np.repeat(results.query_embeddings[:, None], len(names), 1)
         calibrations = []
         for bank, name in enumerate(names):
-            gallery = results.embeddings[results.image_bank[results.image_index] == bank]
-            state = self.model.domains[self.model.domain_names.index(name)].metric
-            calibrations.append(self.model.metric.calibration_for(torch.from_numpy(gallery), state))
-            scenes = sorted({q.scene for q in split.queries if results.image_bank[q.scene] != bank})
-            for number, embedding in self.embed_queries(split, scenes, name, scale).items():
-                by_bank[number, bank] = embedding.numpy()
+            own = results.image_bank[results.image_index] == bank
+            prior = self.model.calibration_of(name)
+            calibrations.append(calibrate(results.embeddings[own], results.image_index[own], prior))
+            asked = defaultdict(list)
+            for number, query in enumerate(split.queries):
+                if results.image_bank[query.scene] != bank:
+                    asked[query.scene].append(number)
+            boxes = [
+                np.array([split.queries[n].box for n in numbers]) for numbers in asked.values()
+            ]
+            embedded = self.embed([split.scenes[index] for index in asked], boxes, name, scale)
+            for numbers, embeddings in zip(asked.values(), embedded):
+                by_bank[numbers, bank] = embeddings.numpy()
         results.bank_calibration = np.stack(calibrations)
         results.query_embeddings = by_bank
 
     @torch.no_grad()
-    def _map(
-        self, step: Callable, split: Split, scenes: Sequence[int], scale: Scale, label: str
-    ) -> list:
-        """``step(images, samples)`` gives one output an image. Returns those of ``scenes``."""
-        if not scenes:
+    def _map(self, step: Callable, split: Split, scale: Scale, label: str) -> list:
+        """``step(images, samples)`` gives one output an image. Returns those of all scenes."""
+        if not split.scenes:
             return []
         self.model.eval()
-        compile_if_worthwhile(self.model, len(scenes) // dist.get_world_size())
+        compile_if_worthwhile(self.model, len(split.scenes) // dist.get_world_size())
         resize = [Resize(tuple(scale), keep_ratio=True)] if scale else []
         pipeline = [LoadImageFromFile(), *resize, PackScene()]
         dataset = PersonSearchDataset([split], test_mode=True, pipeline=pipeline)
-        loader = ordered_loader(dataset, scenes, self.batch_size, self.num_workers)
-        console = Console(stderr=True)
-        silent = not (console.is_terminal and dist.is_main_process())
         outputs: dict[int, Any] = {}
-        for batch in track(loader, label, console=console, transient=True, disable=silent):
+        for batch in with_progress(
+            ordered_loader(dataset, self.batch_size, self.num_workers), label
+        ):
             batch = self.model.data_preprocessor(batch)
             samples = batch['data_samples']
             outputs.update(zip((s.img_id for s in samples), step(batch['inputs'], samples)))
         for share in dist.all_gather_object(outputs):
             outputs.update(share)
-        return [outputs[index] for index in scenes]
+        return [outputs[index] for index in range(len(split.scenes))]
 
 
-def evenly(items: Sequence[int], count: int) -> list[int]:
-    """At most ``count`` of ``items``, evenly spread."""
-    count = min(count, len(items))
-    return [items[step * len(items) // count] for step in range(count)]
+def _gallery(scenes: Sequence[Scene]) -> Split:
+    return Split(Path(), list(scenes))
 
 
 def routing_counts(results: Any, names: Sequence[str]) -> dict[str, int]:

@@ -5,7 +5,7 @@ import io
 
 import numpy as np
 
-from mmpops.boxes import box_iou
+from mmpops.boxes import box_iou, pairs_in_scenes
 from mmpops.datasets.records import Split
 from mmpops.evaluation.precision import precision_sum
 from mmpops.evaluation.results import Results
@@ -25,7 +25,7 @@ def detection_scores(split: Split, results: Results) -> dict[str, float]:
     A detection and a true box match if each is the other's best overlap, of at least 0.5.
     """
     scenes, truths = _true_boxes(split)
-    truth, found = results.pairs_with(scenes)
+    truth, found = pairs_in_scenes(scenes, results.image_index)
     overlaps = box_iou(truths[truth], results.boxes[found])
     pairs = np.flatnonzero(overlaps >= 0.5)
     pairs = pairs[np.argsort(-overlaps[pairs], kind='stable')]

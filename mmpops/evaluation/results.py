@@ -129,16 +129,6 @@ class Results:
             embeddings=self.embeddings[kept].astype(np.float32, copy=False),
         )
 
-    def pairs_with(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Pair each entry of ``images`` with every detection in that image, once they are sorted.
-
-        Returns:
-            The entry and the detection of each pair.
-        """
-        first, end = (np.searchsorted(self.image_index, images, side) for side in ('left', 'right'))  # type: ignore
-        entries = np.repeat(np.arange(len(images)), end - first)
-        return entries, np.arange(len(entries)) + (end - np.cumsum(end - first))[entries]
-
 
 def output_of(sample: Any) -> dict[str, Any]:
     """What :meth:`Results.collect` needs of a predicted sample, or of its ``to_dict()``."""

@@ -5,7 +5,7 @@ from mmpops.datasets.records import Split
 from mmpops.errors import InputError, raise_problems
 from mmpops.evaluation.detection import coco_scores, detection_scores
 from mmpops.evaluation.results import Results
-from mmpops.evaluation.search import search_scores
+from mmpops.evaluation.search import Context, search_scores
 
 SCORE_THRESHOLD = 0.5
 
@@ -16,6 +16,7 @@ def score(
     cross_camera: bool = False,
     coco: bool = False,
     score_threshold: float = SCORE_THRESHOLD,
+    cbgm: Context = None,
 ) -> dict[str, float]:
     """All the scores that the split allows, as fractions of 1.
 
@@ -25,6 +26,7 @@ def score(
         cross_camera: Search only the cameras other than the query's.
         coco: Add pycocotools' box AP, which reads detections of any score.
         score_threshold: Less confident detections are dropped.
+        cbgm: k1 and k2 of SeqNet's matching by context.
 
     Returns:
         ``mAP``, ``top1``, ``top5`` and ``top10`` if there are queries. ``det_AP`` and
@@ -35,7 +37,7 @@ def score(
     if not has_boxes and (coco or not split.queries):
         raise InputError(f'{split.source}: does not have the boxes of all people to score against')
     confident = results.matched_to(split, score_threshold)
-    scores = search_scores(split, confident, cross_camera) if split.queries else {}
+    scores = search_scores(split, confident, cross_camera, cbgm) if split.queries else {}
     if has_boxes:
         scores |= detection_scores(split, confident)
     if coco:

@@ -1,16 +1,18 @@
 """The person search protocol of CUHK-SYSU, PRW and MovieNet-PS."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mmpops.boxes import box_iou
+from mmpops.boxes import box_iou, pairs_in_scenes
 from mmpops.datasets.records import Split
 from mmpops.errors import InputError
+from mmpops.evaluation.context import with_context
 from mmpops.evaluation.precision import precision_sum
 from mmpops.evaluation.results import Results
 
+Context = Sequence[int] | None
 _QUERIES_AT_ONCE = 256
 
 
@@ -30,10 +32,12 @@ class Ranking(NamedTuple):
     num_targets: int
 
 
-def search_scores(split: Split, results: Results, cross_camera: bool = False) -> dict[str, float]:
+def search_scores(
+    split: Split, results: Results, cross_camera: bool = False, cbgm: Context = None
+) -> dict[str, float]:
     """mAP and top-k of results that are matched to the split."""
     precisions, ranks = [], []
-    for similarities, in_gallery, hits, num_targets in rankings(split, results, cross_camera):
+    for similarities, in_gallery, hits, num_targets in rankings(split, results, cross_camera, cbgm):
         if not num_targets:  # no other camera saw this person
             continue
         total, rank = 0.0, np.inf
@@ -47,13 +51,20 @@ def search_scores(split: Split, results: Results, cross_camera: bool = False) ->
     return dict(mAP=float(np.mean(precisions)), **top)
 
 
-def rankings(split: Split, results: Results, cross_camera: bool = False) -> Iterator[Ranking]:
+def rankings(
+    split: Split, results: Results, cross_camera: bool = False, cbgm: Context = None
+) -> Iterator[Ranking]:
     """The ranking of each query, for results that are matched to the split."""
+    if cbgm and (min(cbgm) < 1 or results.query_embeddings.ndim == 3):
+        raise InputError('CBGM needs a positive k1 and k2, and embeddings that lie in one space')
     cameras = _camera_numbers(split) if cross_camera else None
     for query, similarities in zip(split.queries, _similarities(results)):
         searched = query.gallery_mask(len(split.scenes))
         if cameras is not None:
             searched &= cameras != cameras[query.scene]
+        in_gallery = searched[results.image_index]
+        if cbgm:
+            similarities = with_context(similarities, in_gallery, query, results, *cbgm)
         counted = searched[query.targets]
         # An image that is listed twice counts twice, but is judged by its first entry alone.
         targets, first = np.unique(query.targets[counted], return_index=True)
@@ -61,12 +72,12 @@ def rankings(split: Split, results: Results, cross_camera: bool = False) -> Iter
         size = truths[:, 2:] - truths[:, :2]
         thresholds = np.minimum(0.5, size.prod(1) / (size + 10).prod(1))
 
-        target, found = results.pairs_with(targets)
+        target, found = pairs_in_scenes(targets, results.image_index)
         on_person = box_iou(truths[target], results.boxes[found]) >= thresholds[target]
         found = found[on_person]
         found = found[np.argsort(-similarities[found], kind='stable')]
         hits = found[np.unique(results.image_index[found], return_index=True)[1]]
-        yield Ranking(similarities, searched[results.image_index], hits, int(counted.sum()))
+        yield Ranking(similarities, in_gallery, hits, int(counted.sum()))
 
 
 def _camera_numbers(split: Split) -> np.ndarray:

@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -9,13 +8,8 @@ from mmpops.commands import learn
 from mmpops.commands.run_config import build_runner, load_config
 from mmpops.datasets import Scene, Split, read_split
 from mmpops.engine.model_folder import ModelFolder
-from mmpops.engine.recipe import choose_settings
+from mmpops.engine.recipe import choose_scale, choose_settings
 from mmpops.engine.testing import Tester, routing_counts
-
-
-@pytest.fixture
-def model(plus_run, tmp_path):
-    return shutil.copytree(plus_run / 'model', tmp_path / 'model')
 
 
 def names(capsys, model):
@@ -63,8 +57,7 @@ def test_learning_names_what_it_lacks(model, toy_data, capsys):
 
     assert 'add --new' in error(model / 'typo', toy_data / 'park')
     assert 'already exists' in error(model, toy_data / 'park', '--new')
-    assert 'has 0 labelled identities' in error(model, toy_data / 'pretrain')
-    assert 'steps must be a positive integer' in error(model, toy_data / 'park', '--steps', 0)
+    assert 'no such folder' in error(model, toy_data / 'absent')
 
 
 def test_a_domain_moves_between_models_of_one_base_and_method(
@@ -117,6 +110,6 @@ def test_a_camera_is_routed_as_one(plus_run, toy_data):
 )
 def test_the_input_size_follows_the_size_of_people(size, height, scale, batch_size):
     scenes = [Scene('a', 'x', np.array([[0, 0, 10, height]]), [0], size)] * 1000
-    assert choose_settings(Split('x', scenes)) == dict(
+    assert choose_settings(choose_scale(scenes), len(scenes)) == dict(
         test_scale=scale, batch_size=batch_size, steps=500
     )

@@ -8,6 +8,7 @@ from scipy.stats import multivariate_normal
 from torch.testing import assert_close
 
 from mmpops.commands.run_config import load_config
+from mmpops.evaluation.calibration import calibrate
 from mmpops.models import GaussianRouter, WhitenedMetric
 from mmpops.models.detectors.dispatch import resize_for
 from mmpops.models.metrics.colour import CHANNELS, colour_stripes
@@ -89,11 +90,12 @@ def test_the_metric_damps_what_varies_within_a_person():
 
 
 def test_a_gallery_of_look_alikes_is_calibrated_down_by_hand():
-    metric = WhitenedMetric(8)
-    state = metric.new_state()  # strangers in training: mean 0, spread 0.15
-    look_alikes = torch.cat([torch.eye(8), torch.ones(8, 1)], 1) / 2**0.5  # all pairs: 0.5
-    assert metric.calibration_for(look_alikes, state).tolist() == pytest.approx([2, -0.5])
-    assert metric.calibration_for(look_alikes[:0], state).tolist() == [1, 0]
+    look_alikes = np.hstack([np.eye(16), np.ones((16, 1))]) / 2**0.5  # all pairs: 0.5
+    in_pairs, alone = np.arange(16) // 2, np.arange(16)
+    # Eight pairs weigh as much as training, where strangers had the mean 0 and the spread 0.15.
+    assert calibrate(look_alikes, in_pairs, (1, 0)) == pytest.approx([2, -0.5], abs=1e-5)
+    assert calibrate(look_alikes, alone, (1, 0)).tolist() == [1, 0]  # it may be one person
+    assert calibrate(look_alikes[:0], alone[:0], (3, -1)) == pytest.approx([3, -1])
 
 
 def test_cached_stages_change_no_loss_and_run_once():

@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
 from mmpops.commands.run_config import load_config
+from mmpops.datasets.splitting import evenly
 from mmpops.engine.device import place
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.stages import Stage, plan_stages
-from mmpops.engine.testing import Tester, evenly
+from mmpops.engine.testing import Tester
 from mmpops.errors import raise_problems
 from mmpops.models import AttributeMatcher
 
@@ -39,7 +40,7 @@ def draw_attribute_scores(model: Any, stages: list[Stage], resize_first: bool) -
     for stage, axes in zip(stages, figure.subplots(len(stages), squeeze=False).flat):
         split = next(iter(stage.test_splits.values()))
         scale = stage.test_scale if resize_first else None
-        scenes = Tester(model).describe(split, evenly(range(len(split.scenes)), 10), scale)
+        scenes = Tester(model).describe(evenly(split.scenes, 10), scale)
         scores = model.router.attribute_scores(scenes, signatures).mean(0).cpu()
         rows = torch.stack([scores[:, stage_of_block == s].mean(1).flatten() for s in range(4)])
         figure.colorbar(axes.imshow(rows, aspect='auto'), ax=axes, label='cosine')

@@ -46,6 +46,7 @@ domains = [
         data=dict(root='MovieNet-PS', origin="MovieNet-PS's Image/ and annotation/ (from GLCNet)"),
         queue_size=3000,
         batch_size=16,
+        base_batch_size=16,
         epochs=14,
         train_pipeline=pipeline(720, (160, 192, 224, 240)),
         test_scale=(720, 240),

@@ -6,6 +6,7 @@ param_scheduler = [
 
 pretrain = dict(
     batch_size=4,
+    base_batch_size=4,
     steps=1600,
     optim_wrapper=dict(optimizer=dict(type='AdamW', lr=1e-3, weight_decay=0.05)),
     param_scheduler=param_scheduler,
@@ -20,6 +21,7 @@ pretrain = dict(
 )
 domain_defaults = dict(
     batch_size=4,
+    base_batch_size=4,
     steps=300,
     optim_wrapper=dict(optimizer=dict(type='Adam', lr=3e-2)),
     param_scheduler=param_scheduler,

@@ -30,7 +30,7 @@ _ANNOTATED = (
     Layout('MOTChallenge', mot.is_mot, mot.read_mot),
     Layout('COCO JSON with identities', coco.is_own_layout, coco.read_own_layout),
 )
-IMAGE_FOLDER = Layout('unlabelled images', folder.is_image_folder, folder.read_image_folder)
+FOOTAGE = Layout('unlabelled footage', folder.is_footage, folder.read_image_folder)
 
 
 def find_layout(root: Path) -> tuple[Layout, Path]:
@@ -42,9 +42,9 @@ def find_layout(root: Path) -> tuple[Layout, Path]:
         for layout in _ANNOTATED:
             if layout.matches(candidate):
                 return layout, candidate
-    if IMAGE_FOLDER.matches(root):
-        return IMAGE_FOLDER, root
-    raise InputError(f'{root}: holds neither images nor annotations in a known layout')
+    if FOOTAGE.matches(root):
+        return FOOTAGE, root
+    raise InputError(f'{root}: holds no images, video or annotations in a known layout')
 
 
 def read_split(data: str | Path, part: str, **options: Any) -> Split:

@@ -8,10 +8,10 @@ from pathlib import Path
 from mmpops.datasets.readers.coco import PERSON_CATEGORIES
 from mmpops.datasets.readers.delimited import read_rows, to_number, to_whole_number
 from mmpops.datasets.readers.files import find, need, read_text
-from mmpops.datasets.readers.folder import list_images
 from mmpops.datasets.records import Scene, Split, corners
 from mmpops.datasets.splitting import cut, make_queries
 from mmpops.errors import InputError, blame
+from mmpops.media.listing import list_files
 
 
 def _sequences(root: Path) -> list[Path]:
@@ -87,7 +87,7 @@ def _read_info(file: Path) -> dict[str, str]:
 
 def _number_frames(folder: Path) -> dict[int, str]:
     """Frames count from 1. MOTChallenge's names say their number; CVAT's go by order."""
-    names = list_images(folder)
+    names = list_files(folder)
     stems = [Path(name).stem for name in names]
     if all(stem.isdecimal() and int(stem) > 0 for stem in stems):
         return dict(zip(map(int, stems), names))

@@ -31,7 +31,7 @@ _RENAMES = {
 def load_swin_weights(swin: Any, source: str) -> None:
     """Fill a ``PromptedSwin`` from a hub name, a path or a URL. Any misfit is an error."""
     with blame(f'cannot read the weights {source}'):
-        found = _convert(_read(source), swin.stage_of_block)
+        found = _convert(read_weights(source), swin.stage_of_block)
     wanted = {k: v for k, v in swin.state_dict().items() if not k.startswith('prompts.')}
     for key in {*found, *wanted}:
         if re.match(r'norms\.[012]', key) and (key not in found or key not in wanted):
@@ -51,7 +51,8 @@ def load_swin_weights(swin: Any, source: str) -> None:
     swin.load_state_dict(found, strict=False)
 
 
-def _read(source: str) -> dict[str, Tensor]:
+def read_weights(source: str) -> dict[str, Tensor]:
+    """The tensors of a timm hub name, a path or a URL."""
     if source.startswith('timm/'):
         source = hf_hub_download(source, 'model.safetensors')
     if source.startswith(('http://', 'https://')):

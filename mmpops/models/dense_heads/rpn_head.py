@@ -32,10 +32,14 @@ class FastRPNHead(RPNHead):
     def loss_and_predict(
         self, x: Sequence[Tensor], batch_data_samples: list, proposal_cfg: Any = None
     ) -> tuple[dict[str, Tensor], list[InstanceData]]:
-        truths, ignored, metas = unpack_gt_instances(batch_data_samples)
+        metas = [sample.metainfo for sample in batch_data_samples]
         with torch.no_grad():
             scores, offsets = self(x)
             proposals = self.predict_by_feat(scores, offsets, metas, proposal_cfg)
+        return self.loss(x, batch_data_samples), proposals
+
+    def loss(self, x: Sequence[Tensor], batch_data_samples: list) -> dict[str, Tensor]:
+        truths, ignored, metas = unpack_gt_instances(batch_data_samples)
         sizes = [level.shape[2:] for level in x]
         anchors, valid = self.get_anchors(sizes, metas, x[0].device)
         *targets, num_samples = self.get_targets(anchors, valid, truths, metas, ignored)
@@ -43,7 +47,7 @@ class FastRPNHead(RPNHead):
 
         sampled = label_weights.nonzero(as_tuple=True)
         logits, predicted = self._forward_at(x, *sampled)
-        losses = dict(
+        return dict(
             loss_rpn_cls=self.loss_cls(
                 logits, labels[sampled], label_weights[sampled], avg_factor=num_samples
             ),
@@ -51,7 +55,6 @@ class FastRPNHead(RPNHead):
                 predicted, deltas[sampled], delta_weights[sampled], avg_factor=num_samples
             ),
         )
-        return losses, proposals
 
     def _forward_at(
         self, x: Sequence[Tensor], image: Tensor, anchor: Tensor

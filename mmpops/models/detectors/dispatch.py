@@ -11,6 +11,14 @@ from torchvision.transforms.v2.functional import resize
 from mmpops.errors import InputError
 
 GENEROUS_SCALE = (1333, 800)
+SCENES_A_CAMERA = 32
+
+
+def route_together(model: Any, scenes: Tensor) -> dict[str, Any]:
+    """The ``domain`` of one camera's scene features (B, C), and whether most are ``unfamiliar``."""
+    domain = model.domains[int(model.route(scenes).sum(0).argmax())]
+    flags = [model.router.is_unfamiliar(scene, domain.signature) for scene in scenes]
+    return dict(domain=domain.name, unfamiliar=2 * sum(flags) > len(flags))
 
 
 def choose_domains(
@@ -19,7 +27,7 @@ def choose_domains(
     """Set ``domain`` and ``unfamiliar`` on the samples that pin none. Returns each one's index.
 
     Args:
-        model: A ``PoPS``.
+        model: A ``ContinualDetector``.
         images: As they are to be routed.
         samples: One an image.
         scenes: The images' features, if they are at hand.
@@ -43,7 +51,15 @@ def choose_domains(
     return [names.index(sample.domain) for sample in samples]
 
 
-def resize_for(image: Tensor, sample: Any, scale: tuple[int, int] | None) -> Tensor:
+def resize_for(
+    model: Any, chosen: Sequence[int | None], images: Sequence[Tensor], samples: SampleList
+) -> list[Tensor]:
+    """Each image at the scale of its ``chosen`` domain. Sets ``scale_factor`` on the samples."""
+    scales = [None if index is None else model.domains[index].scale for index in chosen]
+    return list(map(_resize, images, samples, scales))
+
+
+def _resize(image: Tensor, sample: Any, scale: tuple[int, int] | None) -> Tensor:
     """Resize as mmcv's ``Resize`` does with ``keep_ratio``, unless a pipeline already has.
 
     A domain's scale suits the size of people in that domain. An unfamiliar image's people may

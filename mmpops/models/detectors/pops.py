@@ -1,36 +1,28 @@
-"""The one detector behind every continual method."""
+"""The one detector behind every method that prompts a frozen backbone."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import torch
-from mmdet.models import TwoStageDetector
 from mmdet.structures import SampleList
-from torch import Tensor, nn
+from torch import Tensor
 
-from mmpops.errors import InputError
+from mmpops.models.detectors.base import ContinualDetector
 from mmpops.models.detectors.dispatch import choose_domains, resize_for
-from mmpops.models.detectors.domain import Domain
 from mmpops.models.detectors.view_cache import ViewCache
 from mmpops.models.layers.fast import use_fast_layers
-from mmpops.models.layers.precision import PRECISIONS, compute_dtype, return_fp32, take_fp32
-from mmpops.models.roi_heads import FastRoIExtractor, PersonSearchRoIHead
 from mmpops.models.roi_heads.reid_heads import Features
 from mmpops.registry import MODELS
 
 
 @MODELS.register_module()
-class PoPS(TwoStageDetector):
+class PoPS(ContinualDetector):
     """A Faster R-CNN on a frozen ``PromptedSwin``, which learns domains one after another.
 
     With no domain it trains its detector, the *base*. After :meth:`learn_domain` it trains that
     domain alone. At test, each image is routed to a domain, resized to that domain's scale and
-    run with that domain's bank. Inputs are lists of uint8 BGR images (3, H, W).
-
-    A test sample's meta information steers this. ``domain`` pins a domain by name.
-    ``prompted=False`` runs the base alone. ``scale_factor`` says that a pipeline has already
-    resized the image. Routing sets ``domain`` and ``unfamiliar``.
+    run with that domain's bank. A sample with ``prompted=False`` runs the base alone.
 
     Args:
         prompts: What a domain learns: a ``Prompter``.
@@ -38,9 +30,7 @@ class PoPS(TwoStageDetector):
         scene_encoder: Makes the feature that both read.
         metric: Fits the embeddings to each domain, and puts all domains on one scale.
         cache_gib: Memory for what frozen layers make of training images.
-        precision: ``auto``, ``fp32``, ``bf16`` or ``fp16``. Boxes, losses, similarities and
-            memories are always fp32.
-        **kwargs: Of mmdet's ``TwoStageDetector``.
+        **kwargs: Of :class:`ContinualDetector`.
     """
 
     def __init__(
@@ -50,74 +40,43 @@ class PoPS(TwoStageDetector):
         scene_encoder: dict | None = None,
         metric: dict | None = None,
         cache_gib: float = 4,
-        precision: str = 'auto',
         **kwargs: Any,
     ) -> None:
-        kwargs.setdefault('data_preprocessor', dict(type='mmpops.ScenePreprocessor'))
+        kwargs.setdefault('labeller', dict(type='mmpops.FootageLabeller'))
         super().__init__(**kwargs)
-        if precision != 'auto' and precision not in PRECISIONS:
-            raise ValueError(f'precision must be auto, {", ".join(PRECISIONS)}, not {precision!r}')
-        self.precision = precision
         shape = dict(backbone=self.backbone)
         self.prompts = MODELS.build(prompts, default_args=shape)
         scene_encoder = scene_encoder or dict(type='mmpops.SceneEncoder')
         self.scene_encoder = MODELS.build(scene_encoder, default_args=shape)
         shape = dict(channels=self.scene_encoder.channels, num_blocks=len(self.backbone.blocks))
-        self.router: Any = router and MODELS.build(router, default_args=shape)
-        self.metric: Any = metric and MODELS.build(metric)
-        self.domains: Any = nn.ModuleList()
+        self.router = router and MODELS.build(router, default_args=shape)
+        self.metric = metric and MODELS.build(metric)
         self.cache = ViewCache(cache_gib)
-
-        self.prompts.requires_grad_(False)
-        use_fast_layers(self)
-        return_fp32(self.rpn_head)
-        return_fp32(self.roi_head.bbox_head)
-        if not isinstance(self.roi_head.bbox_roi_extractor, FastRoIExtractor):
-            take_fp32(self.roi_head.bbox_roi_extractor)
+        use_fast_layers(self.prompts.requires_grad_(False))
 
     @property
-    def device(self) -> torch.device:
-        return self.data_preprocessor.mean.device
-
-    @property
-    def dtype(self) -> torch.dtype:
-        """What the network computes in on its current device."""
-        return compute_dtype(self.precision, self.device)
-
-    @property
-    def with_reid(self) -> bool:
-        return isinstance(self.roi_head, PersonSearchRoIHead)
+    def shards_stand_alone(self) -> bool:
+        return not self.prompts.reads_scene and not self.shared_state()
 
     @property
     def _trains_router(self) -> bool:
         return bool(self.router) and not self.router.fits_statistics
 
-    @property
-    def domain_names(self) -> list[str]:
-        return [domain.name for domain in self.domains]
+    def shared_state(self) -> dict[str, Tensor]:
+        return self.prompts.state_dict(prefix='prompts.')
 
-    def add_domain(self, name: str, scale: Sequence[int]) -> Domain:
-        """Append an untrained, frozen domain."""
-        if name.casefold() in map(str.casefold, self.domain_names):
-            raise InputError(f'the model already has a domain named {name}')
-        signature = self.router.new_signature() if self.router else nn.Module()
-        metric = self.metric.new_state() if self.metric else nn.Module()
-        domain = Domain(name, scale, self.prompts.new_bank(), signature, metric)
-        self.domains.append(domain.to(self.device).requires_grad_(False))
-        return domain
-
-    def learn_domain(
-        self, name: str, scale: Sequence[int], num_identities: int, queue_size: int
-    ) -> None:
-        """Append a domain, and freeze all but it and the prompter's shared weights."""
+    def learn_domain(self, *args: Any, **kwargs: Any) -> None:
+        """Only the new domain and the prompter's shared weights train."""
+        super().learn_domain(*args, **kwargs)
         self.requires_grad_(False)
         self.prompts.requires_grad_(True)
-        domain = self.add_domain(name, scale)
-        domain.bank.requires_grad_(True)
-        domain.signature.requires_grad_(self._trains_router)
+        self.domains[-1].bank.requires_grad_(True)
+        self.domains[-1].signature.requires_grad_(self._trains_router)
         self.cache.clear()
-        if self.with_reid:
-            self.roi_head.loss_reid.start_domain(num_identities, queue_size)
+
+    def finish_domain(self) -> None:
+        super().finish_domain()
+        self.cache.clear()
 
     def train(self, mode: bool = True) -> 'PoPS':
         """Once there are domains, the base stays in evaluation mode."""
@@ -138,15 +97,16 @@ class PoPS(TwoStageDetector):
             rpn_losses, proposals = self.rpn_head.loss_and_predict(
                 features.pyramid, samples, proposal_cfg
             )
-            extra = dict(features=features, with_reid=bool(self.domains)) if self.with_reid else {}
+            memory = self.labeller.memory if self.self_taught else None
+            reid = dict(features=features, with_reid=bool(self.domains), memory=memory)
+            extra = reid if self.with_reid else {}
             roi_losses = self.roi_head.loss(features.pyramid, proposals, samples, **extra)
         return rpn_losses | roi_losses | losses
 
     def predict(
-        self, images: list[Tensor], samples: SampleList, rescale: bool = True
+        self, images: list[Tensor], samples: SampleList, rescale: bool = True, raw: bool = False
     ) -> SampleList:
-        """Set ``pred_instances`` and ``domain`` on each sample. Batch neighbours play no part."""
-        for members, features in self._passes(images, samples):
+        for members, features in self._passes(images, samples, raw):
             with self._autocast():
                 levels = features.pyramid = self.neck(self.backbone.normalize(features.maps))
                 proposals = self.rpn_head.predict(levels, members)
@@ -156,7 +116,6 @@ class PoPS(TwoStageDetector):
         return samples
 
     def embed(self, images: list[Tensor], samples: SampleList, raw: bool = False) -> SampleList:
-        """Embed ``query_boxes`` without detecting. ``raw`` gives the metric's input."""
         for members, features in self._passes(images, samples, raw):
             with self._autocast():
                 if self.roi_head.reid_head.reads_pyramid:
@@ -200,8 +159,7 @@ class PoPS(TwoStageDetector):
         """Route and resize test images, then run the backbone on each group of them."""
         scenes = self.describe(images) if self.prompts.reads_scene else None
         chosen = choose_domains(self, images, samples, scenes)
-        scales = [None if index is None else self.domains[index].scale for index in chosen]
-        images = list(map(resize_for, images, samples, scales))
+        images = resize_for(self, chosen, images, samples)
         banks = [index if s.get('prompted', True) else None for s, index in zip(samples, chosen)]
         for group in self.data_preprocessor.groups(images, banks):
             own, members, bank = (
@@ -224,10 +182,7 @@ class PoPS(TwoStageDetector):
         self, images: list[Tensor], samples: SampleList, scenes: Tensor | None, domain: int | None
     ) -> Any:
         """Run the backbone with one domain's bank, or with none. The pyramid is left empty."""
-        x = self.data_preprocessor.stack(images, self.dtype)
-        for image, sample in zip(images, samples):
-            padded = self.data_preprocessor.padded_shape(image)
-            sample.set_metainfo(dict(img_shape=tuple(image.shape[1:]), pad_shape=padded))
+        x = self._stack(images, samples)
         tunings, first = None, 0
         if domain is not None:
             tunings = self.prompts(scenes, [known.bank for known in self.domains], domain)
@@ -250,8 +205,3 @@ class PoPS(TwoStageDetector):
 
         views = [sample.get('view') for sample in samples]
         return self.cache.get(views, batch.shape[2:], compute).permute(0, 3, 1, 2)
-
-    def _autocast(self) -> torch.autocast:
-        half = self.dtype != torch.float32
-        # Autocast's cache would keep weights converted under no_grad for the pass that trains.
-        return torch.autocast(self.device.type, self.dtype if half else None, half, False)

@@ -10,7 +10,14 @@ PRECISIONS = {'fp32': torch.float32, 'bf16': torch.bfloat16, 'fp16': torch.float
 
 
 def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """The dtype that ``precision`` names. ``auto`` is the fastest that ``device`` has natively."""
+    """The dtype that ``precision`` names.
+
+    ``auto`` is the fastest that ``device`` has natively. ``mixed`` is the same, but never fp32.
+    """
+    if precision == 'mixed':
+        is_cuda = device.type == 'cuda'
+        has_bf16 = not is_cuda or compute_dtype('auto', device) == torch.bfloat16
+        return torch.bfloat16 if has_bf16 else torch.float16
     if precision != 'auto':
         return PRECISIONS[precision]
     if device.type == 'cuda':

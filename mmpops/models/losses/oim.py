@@ -1,10 +1,9 @@
 """Online instance matching."""
 
 import torch
-from mmengine import dist
 from torch import Tensor, nn
-from torch.nn import functional as F
 
+from mmpops.models.losses.memory import from_all_processes, mean_over_processes, move_rows
 from mmpops.registry import MODELS
 
 
@@ -65,42 +64,18 @@ class OIMLoss(nn.Module):
             known = embeddings[labelled].float()
             logits = self.scale * torch.cat([known @ self.memory.T, known @ self.past.T], 1)
             log_p = logits.log_softmax(1).take_along_dim(identities[labelled, None], 1)
-            loss = -((1 - log_p.exp()) ** self.gamma * log_p).sum()
-        embeddings, identities = _from_all_processes(embeddings.detach().float(), identities)
-        self._remember(embeddings, identities)
-        # Gradients are averaged over the processes.
-        count = (identities >= 0).sum().clamp(min=1) / dist.get_world_size()
-        return self.loss_weight * loss / count
+            losses = -((1 - log_p.exp()) ** self.gamma * log_p)[:, 0]
+        self._remember(*from_all_processes(embeddings, identities))
+        return self.loss_weight * mean_over_processes(losses)
 
     def _remember(self, embeddings: Tensor, identities: Tensor) -> None:
         memory = self.memory.clone()  # the backward pass needs the old values
         table, queue = memory[: self.num_identities], memory[self.num_identities :]
-        finite = embeddings.isfinite().all(1)
-
-        # One identity's boxes update its row in turn; different identities go together.
-        labelled = finite & (identities >= 0)
-        rows, order = identities[labelled].sort(stable=True)
-        turn = torch.arange(len(rows), device=rows.device) - torch.searchsorted(rows, rows)
-        by_turn, sizes = turn.argsort(), torch.bincount(turn).tolist()
-        updates = embeddings[labelled][order[by_turn]]
-        for row, update in zip(rows[by_turn].split(sizes), updates.split(sizes)):
-            table[row] = F.normalize(update.lerp(table[row], self.momentum))
-
+        labelled = identities >= 0
+        move_rows(table, identities[labelled], embeddings[labelled], self.momentum)
         if len(queue):
-            strangers = embeddings[finite & (identities < 0)]
-            slots = (self.queued + torch.arange(len(strangers), device=rows.device)) % len(queue)
+            strangers = embeddings[~labelled]
+            slots = (self.queued + torch.arange(len(strangers), device=queue.device)) % len(queue)
             queue[slots[-len(queue) :]] = strangers[-len(queue) :]
             self.queued += len(strangers)
         self.memory = memory
-
-
-def _from_all_processes(embeddings: Tensor, identities: Tensor) -> tuple[Tensor, Tensor]:
-    if dist.get_world_size() == 1:
-        return embeddings, identities
-    counts = [int(count) for count in dist.all_gather(identities.new_tensor([len(identities)]))]
-
-    def gather(x: Tensor) -> Tensor:
-        padded = torch.cat([x, x.new_zeros(max(counts) + 1 - len(x), *x.shape[1:])])
-        return torch.cat([part[:count] for part, count in zip(dist.all_gather(padded), counts)])
-
-    return gather(embeddings), gather(identities)

@@ -7,11 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mmpops.evaluation.calibration import calibration_of
 from mmpops.models.metrics import colour
 from mmpops.registry import MODELS
 
-STRANGER_SPREAD = 0.15
-_PEOPLE_TO_OUTWEIGH_TRAINING = 8
 _PEOPLE_TO_CALIBRATE = 2000
 
 
@@ -62,8 +61,14 @@ class WhitenedMetric(nn.Module):
         cues = zip(
             (descriptions - state.mean).split(self.cues, 1), state.projection.split(self.cues)
         )
-        parts = [F.normalize(cue @ projection) for cue, projection in cues]
-        return torch.cat([share**0.5 * part for share, part in zip(self.shares, parts)], 1)
+        return self._joined([cue @ projection for cue, projection in cues])
+
+    def unfitted(self, descriptions: Tensor) -> Tensor:
+        """Unit embeddings that need no identities: both cues, centred on these descriptions."""
+        return self._joined((descriptions - descriptions.mean(0)).split(self.cues, 1))
+
+    def _joined(self, cues: Sequence[Tensor]) -> Tensor:
+        return torch.cat([share**0.5 * F.normalize(x) for share, x in zip(self.shares, cues)], 1)
 
     def fit(self, descriptions: Tensor, identities: Tensor, state: Any) -> None:
         """Fill ``state`` from descriptions (N, C) and their identities (N,)."""
@@ -77,32 +82,11 @@ class WhitenedMetric(nn.Module):
             projection[:, : whitening.shape[1]] = whitening
 
         step = -(-len(identities) // _PEOPLE_TO_CALIBRATE)
-        strangers = _stranger_similarities(self(descriptions[::step], state), identities[::step])
+        sample, people = self(descriptions[::step], state), identities[::step]
+        strangers = (sample @ sample.T)[people[:, None] != people]
         if len(strangers) > 1 and strangers.std() > 0:
-            state.calibration.copy_(_calibration(strangers.mean(), strangers.std()))
-
-    def calibration_for(self, gallery: Tensor, state: Any) -> Tensor:
-        """The factor and offset (2,) for a gallery's embeddings (N, C) under one bank.
-
-        People from another domain all look somewhat alike to a bank, so wrongly routed images
-        would outrank true matches. Most pairs in a gallery are strangers, and show by how much.
-        """
-        sample = gallery[:: 1 + len(gallery) // _PEOPLE_TO_CALIBRATE]
-        factor, offset = state.calibration.to(sample)
-        mean, spread = -offset / factor, STRANGER_SPREAD / factor
-        if len(sample) > 2:
-            pairs = _stranger_similarities(sample, torch.arange(len(sample)))
-            trust = len(sample) / (len(sample) + _PEOPLE_TO_OUTWEIGH_TRAINING)
-            mean, spread = mean.lerp(pairs.mean(), trust), spread.lerp(pairs.std(), trust)
-        return _calibration(mean, spread)
-
-
-def _stranger_similarities(embeddings: Tensor, identities: Tensor) -> Tensor:
-    return (embeddings @ embeddings.T)[identities[:, None] != identities]
-
-
-def _calibration(mean: Tensor, spread: Tensor) -> Tensor:
-    return STRANGER_SPREAD / spread * torch.stack([torch.ones_like(mean), -mean])
+            moments = float(strangers.mean()), float(strangers.std())
+            state.calibration.copy_(torch.from_numpy(calibration_of(*moments)))
 
 
 def _whitening(centred: Tensor, identities: Tensor, width: int, shrinkage: float) -> Tensor:

@@ -1,6 +1,7 @@
 """The second stage of a person search model: boxes, and an embedding for each."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,9 +9,10 @@ from mmdet.models import StandardRoIHead
 from mmdet.structures import SampleList
 from mmdet.structures.bbox import bbox2roi
 from mmengine.structures import InstanceData
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mmpops.models.roi_heads.queries import embed_queries, scale_of
 from mmpops.models.roi_heads.reid_heads import Features
 from mmpops.registry import MODELS
 
@@ -45,7 +47,9 @@ class PersonSearchRoIHead(StandardRoIHead):
         batch_data_samples: SampleList,
         features: Features | None = None,
         with_reid: bool = True,
+        memory: nn.Module | None = None,
     ) -> dict[str, Tensor]:
+        """``memory`` takes the place of ``loss_reid``."""
         losses = super().loss(x, rpn_results_list, batch_data_samples)
         if with_reid:
             boxes, identities = [], []
@@ -54,7 +58,7 @@ class PersonSearchRoIHead(StandardRoIHead):
                 boxes.append(with_jitter(truth.bboxes, self.jitter_copies, sample.img_shape))
                 identities.append(truth.person_ids.repeat(self.jitter_copies + 1))
             embeddings = torch.cat(self.embed(features or Features(x), boxes))
-            losses['loss_reid'] = self.loss_reid(embeddings, torch.cat(identities))
+            losses['loss_reid'] = (memory or self.loss_reid)(embeddings, torch.cat(identities))
         return losses
 
     def predict(
@@ -71,19 +75,12 @@ class PersonSearchRoIHead(StandardRoIHead):
         for found, sample, embedded in zip(people, batch_data_samples, embeddings):
             found.embeddings = embedded
             if rescale:
-                found.bboxes = found.bboxes / _scale_of(sample, found.bboxes)
+                found.bboxes = found.bboxes / scale_of(sample, found.bboxes.device)
         self.embed_queries(features, batch_data_samples)
         return people
 
     def embed_queries(self, features: Features, samples: SampleList) -> None:
-        """Set ``query_embeddings`` on the samples that have ``query_boxes``."""
-        if not any('query_boxes' in sample for sample in samples):
-            return
-        none = torch.zeros(0, 4, device=self.loss_reid.memory.device)
-        boxes = [s.get('query_boxes', none) * _scale_of(s, none) for s in samples]
-        for sample, embeddings in zip(samples, self.embed(features, boxes)):
-            if 'query_boxes' in sample:
-                sample.query_embeddings = embeddings
+        embed_queries(partial(self.embed, features), samples)
 
     def embed(self, features: Features, boxes: list[Tensor]) -> list[Tensor]:
         """For each image, boxes (n, 4) in input pixels to unit fp32 embeddings (n, C)."""
@@ -97,10 +94,6 @@ class PersonSearchRoIHead(StandardRoIHead):
             return list(by_image)
         with torch.autocast(rois.device.type, enabled=False):
             return list(map(features.finish, range(len(boxes)), boxes, by_image))
-
-
-def _scale_of(sample: Any, like: Tensor) -> Tensor:
-    return like.new_tensor(sample.get('scale_factor', (1, 1))).repeat(2)
 
 
 def with_jitter(boxes: Tensor, copies: int, image_shape: Sequence[int]) -> Tensor:

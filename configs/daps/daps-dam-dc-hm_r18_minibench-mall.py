@@ -1,0 +1,3 @@
+_base_ = 'daps_r18_minibench-mall.py'
+
+model = dict(parts=dict(target_detection=False))

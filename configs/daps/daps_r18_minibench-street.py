@@ -1,0 +1,3 @@
+_base_ = 'daps_r18_minibench-mall.py'
+
+domains = [dict(name='street', data='street', test_scale=(480, 360))]

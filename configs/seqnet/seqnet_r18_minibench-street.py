@@ -1,0 +1,3 @@
+_base_ = 'seqnet_r18_minibench-mall.py'
+
+domains = [dict(name='street', data='street', test_scale=(480, 360))]

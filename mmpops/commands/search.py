@@ -1,0 +1,84 @@
+"""``mmpops search``."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from mmpops.errors import InputError, printable
+from mmpops.evaluation.report import markdown_table
+from mmpops.files import write_bytes
+from mmpops.search.index import PersonIndex
+from mmpops.search.matches import MATCH_THRESHOLD, clock
+from mmpops.search.questions import Question, find_subject
+from mmpops.visualization.answers import MAX_PANELS, Answer, as_html, as_png
+
+
+def run(args: Namespace) -> None:
+    questions = _questions(args)
+    threshold = MATCH_THRESHOLD if args.threshold is None else args.threshold
+    answers = []
+    with redirect_stdout(sys.stderr):  # MMEngine logs to standard output
+        index = PersonIndex(args.index, args.model)
+        for question in questions:
+            subject = find_subject(index.inferencer, question)
+            found = index.look_up(index.embed(subject), args.top, threshold, args.source)
+            name = question.name + ('' if question.at is None else f' at {clock(question.at)}')
+            matches = [match for match in found if match.match or not args.matches_only]
+            answers.append(Answer(name, *subject, matches))
+    if args.json:
+        lists = [[match.to_json() for match in answer.matches] for answer in answers]
+        print(json.dumps(lists if len(lists) > 1 else lists[0]))
+    else:
+        print('\n\n'.join(_as_text(answer, threshold) for answer in answers))
+    if args.png:
+        write_bytes(Path(args.png), as_png(answers))
+    if args.html:
+        write_bytes(Path(args.html), as_html(answers, threshold))
+
+
+def _questions(args: Namespace) -> list[Question]:
+    """QUERY, ``--box`` and ``--at`` are each given once for all questions, or once for each."""
+    columns = [args.queries, args.box or [None], args.at or [None]]
+    count = max(map(len, columns))
+    if any(len(column) not in (1, count) for column in columns):
+        raise InputError(f'give QUERY, --box and --at either once or {count} times each')
+    if (args.png or args.html) and count * args.top > MAX_PANELS:
+        raise InputError(f'a picture or page shows at most {MAX_PANELS} results; lower --top')
+    for output, suffixes in ((args.png, ['.png']), (args.html, ['.html', '.htm'])):
+        if output and Path(output).suffix.lower() not in suffixes:
+            raise InputError(f'{output}: the name must end in {suffixes[0]}')
+        if output and os.path.realpath(output) in map(os.path.realpath, args.queries):
+            raise InputError(f'{output}: is a query, and would be overwritten')
+    rows = zip(*(column * (count // len(column)) for column in columns))
+    return [Question(query, box, at, args.crop) for query, box, at in rows]
+
+
+def _as_text(answer: Answer, threshold: float) -> str:
+    def corners(box: object) -> str:
+        return '{:.0f} {:.0f} {:.0f} {:.0f}'.format(*box)  # type: ignore[misc]
+
+    lines = [
+        f'{printable(answer.name)}, '
+        + ('a crop' if answer.box is None else f'box {corners(answer.box)}')
+    ]
+    if not any(match.match for match in answer.matches):
+        lines.append(f'No match: nobody reaches a similarity of {threshold:g}.')
+    rows = [
+        [
+            _short(m.source),
+            m.span,
+            corners(m.box),
+            f'{m.similarity:.2f}',
+            'yes' if m.match else 'no',
+        ]
+        for m in answer.matches
+    ]
+    table = markdown_table(['Source', 'Time', 'Box', 'Similarity', 'Match'], rows)
+    return '\n'.join(lines + [table] * bool(rows))
+
+
+def _short(path: str) -> str:
+    return printable(path.removeprefix(os.getcwd() + os.sep))

@@ -1,0 +1,77 @@
+"""A sample of unlabelled images and video, in runs of frames in which people can be tracked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mmpops.datasets.readers import FOOTAGE, find_layout, read_split
+from mmpops.datasets.records import Scene, Split
+from mmpops.datasets.splitting import evenly, sequences
+from mmpops.media.images import rescaled, to_jpeg
+from mmpops.media.listing import VIDEO_SUFFIXES, is_video, list_files
+from mmpops.media.video import Video
+
+MAX_FRAMES = 600
+FRAMES_A_SECOND = 8
+_RUN_LENGTH = 10
+_LONGEST_SIDE = 1920
+
+
+def read_training_data(data: str | Path, **options: object) -> tuple[Split, list[Path]]:
+    """The training images of a dataset, a folder or a video file, and its videos."""
+    path = Path(data).expanduser()
+    if is_video(path) and path.is_file():
+        return Split(path, [], all_boxes_known=False), [path]
+    is_bare = path.is_dir() and find_layout(path)[0] is FOOTAGE
+    videos = [path / name for name in list_files(path, VIDEO_SUFFIXES)] if is_bare else []
+    return read_split(path, 'train', **options), videos
+
+
+def without_labels(split: Split) -> Split:
+    scenes = [replace(scene, boxes=np.zeros((0, 4)), people=[]) for scene in split.scenes]
+    return Split(split.source, scenes, all_boxes_known=False)
+
+
+def sample_footage(
+    images: Split, videos: Sequence[Path], max_frames: int | None, folder: Path
+) -> Split:
+    """At most ``max_frames``, in evenly spread runs. Frames of video are saved in ``folder``.
+
+    Scenes come in the order of time. Two share a ``camera`` only if none between them is left out.
+    """
+    stills = [[images.scenes[i] for i in order] for order in sequences(images.scenes)]
+    films = [Video(path) for path in videos]
+    frames = [film.sample(FRAMES_A_SECOND) for film in films]
+    kept = _choose([*map(len, stills), *map(len, frames)], max_frames)
+
+    scenes = []
+    for number, (sequence, places) in enumerate(zip(stills, kept)):
+        scenes += [replace(sequence[p], camera=(number, run)) for p, run in _with_runs(places)]
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, (film, numbers) in enumerate(zip(films, frames), len(stills)):
+        for frame, (_, run) in zip(film.read(numbers[kept[number]]), _with_runs(kept[number])):
+            name, pixels = f'video{number}-frame{frame.number}.jpg', frame.pixels
+            pixels = rescaled(pixels, min(1, _LONGEST_SIDE / max(pixels.shape)))
+            (folder / name).write_bytes(to_jpeg(pixels, 95))
+            scenes.append(Scene(name, folder, camera=(number, run), time=frame.time))
+    return replace(images, scenes=scenes)
+
+
+def _choose(lengths: Sequence[int], limit: int | None) -> list[list[int]]:
+    """The places to keep in each of some sequences."""
+    if limit is None or sum(lengths) <= limit:
+        return [list(range(length)) for length in lengths]
+    places = [(owner, place) for owner, length in enumerate(lengths) for place in range(length)]
+    run = min(_RUN_LENGTH, limit)
+    kept: list[list[int]] = [[] for _ in lengths]
+    for start in evenly(range(0, len(places) - run + 1, run), limit // run):
+        for owner, place in places[start : start + run]:
+            kept[owner].append(place)
+    return kept
+
+
+def _with_runs(places: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Each place, and a number that it shares with the places next to it."""
+    return ((place, place - position) for position, place in enumerate(places))

@@ -1,0 +1,48 @@
+"""Boxes for a first model, from a detector that was trained on COCO."""
+
+import numpy as np
+import torch
+from torchvision.ops import box_convert, nms
+
+from mmpops.engine.device import place
+from mmpops.errors import InputError, blame
+from mmpops.models.layers.precision import compute_dtype
+
+NAME = 'facebook/detr-resnet-50'
+_SIZE = dict(shortest_edge=640, longest_edge=1333)
+_MIN_SCORE, _NMS_IOU = 0.85, 0.6
+
+
+class CocoDetector:
+    """DETR from the Hugging Face hub. Only its weights are downloaded; no image is sent."""
+
+    def __init__(self) -> None:
+        try:
+            import transformers
+        except ModuleNotFoundError:
+            raise InputError(
+                "a new model needs boxes: give --pretrain DATA, or run pip install '.[coco]' "
+                'in the checkout so that a COCO detector can draw them'
+            ) from None
+        transformers.logging.set_verbosity_error()
+        with blame(f'cannot load {NAME}'):
+            self.processor = transformers.AutoImageProcessor.from_pretrained(NAME, size=_SIZE)
+            self.model = place(transformers.DetrForObjectDetection.from_pretrained(NAME).eval())
+        self.model.to(memory_format=torch.channels_last)
+
+    @torch.no_grad()
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        """The people (n, 4) in a BGR picture (H, W, 3)."""
+        model, device = self.model, self.model.device
+        rgb = np.ascontiguousarray(pixels[..., ::-1])
+        inputs = self.processor(rgb, input_data_format='channels_last', return_tensors='pt')
+        dtype = compute_dtype('auto', device)
+        with torch.autocast(device.type, dtype, dtype != torch.float32):
+            queries = model.model(**inputs.to(device)).last_hidden_state[0].float()
+        scores = model.class_labels_classifier(queries).softmax(1)[
+            :, model.config.label2id['person']
+        ]
+        boxes = box_convert(model.bbox_predictor(queries).sigmoid(), 'cxcywh', 'xyxy').clamp(0, 1)
+        sure = (scores >= _MIN_SCORE) & (boxes[:, 2:] > boxes[:, :2]).all(1)
+        boxes = boxes[sure][nms(boxes[sure], scores[sure], _NMS_IOU)]
+        return boxes.cpu().double().numpy() * (pixels.shape[1::-1] * 2)

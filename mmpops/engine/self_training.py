@@ -1,0 +1,106 @@
+"""Runs a model's labeller over the images of a stage that has no labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from mmengine.logging import MMLogger
+
+from mmpops.adaptation.box_memory import People
+from mmpops.datasets.records import Split
+from mmpops.engine.processes import from_main_process, share_batch_statistics
+from mmpops.engine.stages import Stage
+from mmpops.engine.testing import Scale, Tester
+from mmpops.errors import InputError
+
+FEWEST_BOXES = 10
+
+
+@dataclass
+class SelfTraining:
+    """If the stage's scenes have boxes, those are used, and only the identities are made up."""
+
+    tester: Tester
+    stage: Stage
+    scale: Scale
+    logger: MMLogger
+
+    def __post_init__(self) -> None:
+        self.model, self.labeller = self.tester.model, self.tester.model.labeller
+        first = self.stage.train_splits[0]
+        self.images = Split(
+            first.source, [s for own in self.stage.train_splits for s in own.scenes]
+        )
+        self.rounds = self.labeller.rounds(self.stage.num_steps, self.stage.epoch_length)
+        if alignment := getattr(self.model, 'alignment', None):
+            alignment.set_sizes(self.stage.num_source_images, self.stage.num_images)
+
+    def remember_source(self) -> None:
+        """Start each source identity's row, and that of unlabelled people, at their mean."""
+        splits = self.stage.source_splits
+        if not splits:
+            return
+        numbers: dict[tuple, int] = {}
+        rows = [
+            -1 if person is None else numbers.setdefault((source, person), len(numbers))
+            for source, split in enumerate(splits)
+            for scene in split.scenes
+            for person in scene.people
+        ]
+        scenes = [scene for split in splits for scene in split.scenes]
+        embeddings = self._embed(Split(splits[0].source, scenes))
+        sums = embeddings.new_zeros(len(numbers) + 1, embeddings.shape[1])
+        self.labeller.reset(sums.index_add_(0, torch.tensor(rows) % len(sums), embeddings))
+
+    def relabel(self) -> None:
+        """All processes detect, the first clusters, and all then have its result."""
+        share_batch_statistics(self.model)
+        found, scores = self._find_people()
+
+        def new_state() -> dict[str, torch.Tensor]:
+            self.labeller.relabel(self.model, self.images.scenes, found, scores)
+            return {name: value.cpu() for name, value in self.labeller.state_dict().items()}
+
+        self.labeller.load_state_dict(from_main_process(new_state))
+        self.model.train()
+
+        sizes = np.unique(self.labeller.classes, return_counts=True)[1]
+        if sizes.sum() < FEWEST_BOXES and not self.stage.source_splits:
+            raise nobody_in(self.images, int(sizes.sum()))
+        self.logger.info(
+            f'{self.stage.name}: found {sizes.sum()} boxes; {(sizes > 1).sum()} identities hold '
+            f'{sizes[sizes > 1].sum()} of them'
+        )
+
+    def with_rows(self) -> Split:
+        """The images, with each pseudo box labelled by its row of the memory."""
+        return self.labeller.label(self.images)
+
+    def with_identities(self) -> Split:
+        return self.labeller.label(self.images, self.labeller.classes.tolist())
+
+    def _find_people(self) -> tuple[People, np.ndarray]:
+        boxes = [scene.boxes for scene in self.images.scenes]
+        if any(map(len, boxes)):
+            features = self._embed(self.images).numpy()
+            scores = np.ones(len(features))
+        else:
+            found = self.tester.detect(self.images.scenes, self.stage.name, self.scale, raw=True)
+            boxes = [output['boxes'] for output in found]
+            scores, features = (
+                np.concatenate([o[k] for o in found]) for k in ('scores', 'embeddings')
+            )
+        scenes = np.repeat(np.arange(len(boxes)), list(map(len, boxes)))
+        return People(scenes, np.concatenate(boxes), features), scores
+
+    def _embed(self, split: Split) -> torch.Tensor:
+        scenes = [scene for scene in split.scenes if len(scene.boxes)]
+        boxes = [scene.boxes for scene in scenes]
+        return torch.cat(self.tester.embed(scenes, boxes, self.stage.name, self.scale, raw=True))
+
+
+def nobody_in(footage: Split, num_boxes: int) -> InputError:
+    return InputError(
+        f'{footage.source}: found {num_boxes or "no"} people in {len(footage.scenes)} frames, and '
+        f'learning needs at least {FEWEST_BOXES} sightings. Nothing was learned'
+    )

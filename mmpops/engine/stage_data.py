@@ -1,0 +1,91 @@
+"""Reads and checks the data that a stage names."""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmpops.datasets.check import find_problems
+from mmpops.datasets.footage import read_training_data, sample_footage, without_labels
+from mmpops.datasets.readers import read_split
+from mmpops.datasets.records import Split
+from mmpops.errors import InputError
+from mmpops.media.listing import is_video
+
+
+def read_data(stage: Any, data_root: str | None, parts: Sequence[str]) -> list[str]:
+    """Fill a stage's ``train`` or ``test`` splits. Returns their problems."""
+    problems: list[str] = []
+    sources = list(_datasets(stage.data, data_root, problems))
+    for root, options in sources:
+        try:
+            if 'train' in parts:
+                stage.train_splits.append(_training_split(stage, root, options))
+                problems += _training_problems(stage.train_splits[-1], stage.labelled)
+            if 'test' in parts and stage.is_domain and not is_video(root):
+                name = (
+                    root.name
+                    if isinstance(stage.data, list | tuple) and len(stage.data) > 1
+                    else stage.name
+                )
+                problems += _add_test_split(stage, name, read_split(root, 'test', **options))
+        except InputError as error:
+            problems.append(str(error))
+    if stage.source and 'train' in parts:
+        for root, options in _datasets(stage.source, data_root, problems):
+            stage.source_splits.append(read_split(root, 'train', **options))
+            problems += _training_problems(stage.source_splits[-1], True)
+    return list(dict.fromkeys(problems))
+
+
+def _datasets(data: Any, data_root: str | None, problems: list[str]) -> Iterator[tuple[Path, dict]]:
+    """The path and reader options of each dataset that exists."""
+    for entry in data if isinstance(data, list | tuple) else [data]:
+        options = dict(entry) if isinstance(entry, dict) else dict(root=entry)
+        root, origin = options.pop('root'), options.pop('origin', None)
+        if not isinstance(root, str):
+            raise ValueError(f'must be a path, not {root!r}')
+        path = Path(data_root or '').expanduser() / Path(root).expanduser()
+        if path.exists():
+            yield path, options
+        else:
+            problems.append(f'{path} does not exist' + (f': put {origin} there' if origin else ''))
+
+
+def _training_split(stage: Any, root: Path, options: dict) -> Split:
+    split, videos = read_training_data(root, **options)
+    if not stage.labelled:
+        frames = tempfile.mkdtemp(prefix='mmpops-frames-')
+        weakref.finalize(stage, shutil.rmtree, frames, ignore_errors=True)
+        split = sample_footage(without_labels(split), videos, stage.max_frames, Path(frames))
+    if isinstance(stage.data_share, float) and 0 < stage.data_share < 1:
+        order = np.random.default_rng(0).permutation(len(split.scenes))
+        kept = sorted(order[: int(np.ceil(stage.data_share * len(order)))])
+        split = replace(split, scenes=[split.scenes[index] for index in kept])
+    return split
+
+
+def _training_problems(split: Split, labelled: bool) -> list[str]:
+    problems = find_problems(split)
+    if labelled and not any(len(scene.boxes) for scene in split.scenes):
+        problems.append(f'{split.source} has no boxes to train on')
+    elif not split.scenes:
+        problems.append(f'{split.source} has no images to train on')
+    return problems
+
+
+def _add_test_split(stage: Any, name: str, split: Split) -> list[str]:
+    if not split.scenes:
+        return [f'{split.source} has no test images'] if stage.labelled else []
+    if name in stage.test_splits:
+        return [f'2 test sets are named {name}']
+    stage.test_splits[name] = split
+    trained_on = {scene.path for own in stage.train_splits for scene in own.scenes}
+    if all(scene.path in trained_on for scene in split.scenes):
+        return [f'{split.source} would be tested on its training images; name its folder instead']
+    return find_problems(split)

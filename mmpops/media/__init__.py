@@ -1,0 +1,1 @@
+"""Reading pictures and video. Nothing here imports torch."""

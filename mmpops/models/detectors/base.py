@@ -1,0 +1,173 @@
+"""What the runner, the model folder and the inferencer need of a detector."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmdet.models import TwoStageDetector
+from mmdet.structures import SampleList
+from mmengine import dist
+from torch import Tensor, nn
+
+from mmpops.errors import InputError
+from mmpops.models.detectors.domain import Domain
+from mmpops.models.layers.fast import use_fast_layers
+from mmpops.models.layers.precision import PRECISIONS, compute_dtype, return_fp32, take_fp32
+from mmpops.models.roi_heads import FastRoIExtractor
+from mmpops.registry import MODELS
+
+
+class ContinualDetector(TwoStageDetector):
+    """A two-stage detector that learns domains one after another.
+
+    Inputs are lists of uint8 BGR images (3, H, W). A test sample's meta information steers the
+    model: ``domain`` pins a domain by name, and ``scale_factor`` says that a pipeline has already
+    resized the image. Routing sets ``domain`` and ``unfamiliar``.
+
+    Args:
+        labeller: Makes the boxes and identities of a domain that has no labels.
+        precision: ``auto``, ``mixed``, ``fp32``, ``bf16`` or ``fp16``. Boxes, losses,
+            similarities and memories are always fp32.
+        **kwargs: Of mmdet's ``TwoStageDetector``.
+
+    Attributes:
+        base_id: The fingerprint of the saved base that the model was given.
+        self_taught: Whether the newest domain trains on the labeller's boxes.
+    """
+
+    TRAINING_ONLY: tuple[str, ...] = ('labeller.', 'roi_head.loss_reid.')
+
+    def __init__(
+        self, labeller: dict | None = None, precision: str = 'auto', **kwargs: Any
+    ) -> None:
+        kwargs.setdefault('data_preprocessor', dict(type='mmpops.ScenePreprocessor'))
+        super().__init__(**kwargs)
+        if precision not in (known := ('auto', 'mixed', *PRECISIONS)):
+            raise ValueError(f'precision must be {", ".join(known)}, not {precision!r}')
+        self.precision, self.self_taught = precision, False
+        self.base_id: str | None = None
+        self.labeller: Any = labeller and MODELS.build(labeller)
+        self.prompts: Any = None
+        self.router: Any = None
+        self.metric: Any = None
+        self.domains: Any = nn.ModuleList()
+
+        use_fast_layers(self)
+        return_fp32(self.rpn_head)
+        return_fp32(self.roi_head.bbox_head)
+        if not isinstance(self.roi_head.bbox_roi_extractor, FastRoIExtractor):
+            take_fp32(self.roi_head.bbox_roi_extractor)
+
+    @property
+    def device(self) -> torch.device:
+        return self.data_preprocessor.mean.device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """What the network computes in on its current device."""
+        return compute_dtype(self.precision, self.device)
+
+    @property
+    def with_reid(self) -> bool:
+        return hasattr(self.roi_head, 'loss_reid')
+
+    @property
+    def embedding_width(self) -> int:
+        return 2 * self.metric.out_channels if self.metric else self.roi_head.loss_reid.channels
+
+    @property
+    def domain_names(self) -> list[str]:
+        return [domain.name for domain in self.domains]
+
+    @property
+    def shards_stand_alone(self) -> bool:
+        """Whether an image's output depends on the base and its own domain's shard alone."""
+        return False
+
+    def base_state(self) -> dict[str, Tensor]:
+        """The weights that exist before the first domain."""
+        others = (*self.TRAINING_ONLY, 'domains.', 'prompts.')
+        return {k: v for k, v in self.state_dict().items() if not k.startswith(others)}
+
+    def shared_state(self) -> dict[str, Tensor]:
+        """The weights that every domain trains again."""
+        raise NotImplementedError
+
+    def calibration_of(self, name: str) -> list[float]:
+        """The factor and offset of a domain's similarities, as far as training has fitted them."""
+        state = self.domains[self.domain_names.index(name)].metric
+        return state.calibration.tolist() if self.metric else [1.0, 0.0]
+
+    def add_domain(self, name: str, scale: Sequence[int]) -> Domain:
+        """Append an untrained, frozen domain."""
+        if name.casefold() in map(str.casefold, self.domain_names):
+            raise InputError(f'the model already has a domain named {name}')
+        signature = self.router.new_signature() if self.router else nn.Module()
+        metric = self.metric.new_state() if self.metric else nn.Module()
+        bank = self.prompts.new_bank() if self.prompts else nn.Module()
+        domain = Domain(name, scale, bank, signature, metric)
+        self.domains.append(domain.to(self.device).requires_grad_(False))
+        return domain
+
+    def learn_base(self, num_identities: int, queue_size: int) -> None:
+        """Get ready for pre-training."""
+
+    def learn_domain(
+        self,
+        name: str,
+        scale: Sequence[int],
+        num_identities: int,
+        queue_size: int,
+        labelled: bool = True,
+    ) -> None:
+        """Append a domain, and leave unfrozen only what it trains."""
+        self.add_domain(name, scale)
+        self.self_taught = not labelled
+        if self.with_reid:
+            self.roi_head.loss_reid.start_domain(num_identities, queue_size)
+        if self.labeller:
+            self.labeller.reset()
+
+    def finish_domain(self) -> None:
+        self.requires_grad_(False)
+
+    def check_can_learn(self, labelled: bool, with_source: bool) -> None:
+        """Raise if the model cannot learn a stage of this kind."""
+        if with_source:
+            raise ValueError('only DAPS trains on a source')
+        if not labelled and not (self.labeller and self.with_reid):
+            raise ValueError(f'{type(self).__name__} needs labels in this configuration')
+
+    def predict(
+        self, images: list[Tensor], samples: SampleList, rescale: bool = True, raw: bool = False
+    ) -> SampleList:
+        """Set ``pred_instances`` and ``domain`` on each sample. Batch neighbours play no part.
+
+        ``raw`` leaves the embeddings as they are before any metric or weighting.
+        """
+        raise NotImplementedError
+
+    def embed(self, images: list[Tensor], samples: SampleList, raw: bool = False) -> SampleList:
+        """Set ``query_embeddings`` from ``query_boxes``, without detecting."""
+        raise NotImplementedError
+
+    def parse_losses(self, losses: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        """Stops all processes before a loss that is not finite gives any weight a gradient."""
+        total, logged = super().parse_losses(losses)
+        everywhere = total.detach().clone()
+        dist.all_reduce(everywhere)
+        if not everywhere.isfinite():
+            raise FloatingPointError('the loss is not finite')
+        return total, logged
+
+    def _stack(self, images: list[Tensor], samples: SampleList) -> Tensor:
+        """The normalised batch (B, 3, H, W). Tells each sample its shape, padded and not."""
+        for image, sample in zip(images, samples):
+            padded = self.data_preprocessor.padded_shape(image)
+            sample.set_metainfo(dict(img_shape=tuple(image.shape[1:]), pad_shape=padded))
+        return self.data_preprocessor.stack(images, self.dtype)
+
+    def _autocast(self) -> torch.autocast:
+        half = self.dtype != torch.float32
+        # Autocast's cache would keep weights converted under no_grad for the pass that trains.
+        return torch.autocast(self.device.type, self.dtype if half else None, half, False)

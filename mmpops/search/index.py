@@ -1,0 +1,197 @@
+"""Index footage once, then ask it questions."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmengine import dist
+
+from mmpops.engine.model_folder import ModelFolder
+from mmpops.engine.processes import from_main_process, sole_writer
+from mmpops.errors import InputError
+from mmpops.progress_bar import progress_bar
+from mmpops.search.gallery import Gallery
+from mmpops.search.indexing import Indexer, Job, Summary, Update, list_inputs, plan
+from mmpops.search.inferencer import PersonSearchInferencer
+from mmpops.search.matches import MATCH_THRESHOLD, Match
+from mmpops.search.questions import Question, Subject, embed_subject, find_subject
+from mmpops.search.store import Store
+
+Paths = str | Path | Iterable[str | Path]
+
+
+class PersonIndex:
+    """A saved index and the model that fills it.
+
+    >>> index = PersonIndex('my_index', model='my_model')
+    >>> index.add('footage/')
+    >>> index.search('scene.jpg', box=(120, 40, 180, 220))
+
+    Args:
+        folder: Made by the first :meth:`add`.
+        model: A model folder. By default the one that the index was last filled with.
+        device: By default the GPU, if there is one.
+    """
+
+    def __init__(
+        self, folder: str | Path, model: str | Path | None = None, device: str | None = None
+    ) -> None:
+        self.folder = Path(folder).expanduser()
+        self._store: Store | None = None
+        self._loaded: tuple[Any, Gallery] | None = None
+        if model is None:
+            model, *_ = self.store.model() or ('',)
+            if not ModelFolder(model).exists():
+                raise InputError(f'{self.folder}: its model {model} is gone; name it with --model')
+        self.inferencer = PersonSearchInferencer(model, device=device)
+        self.model, saved = self.inferencer.model, self.inferencer.folder
+        if not self.model.with_reid:
+            raise InputError(f'{model}: only detects, so it cannot search')
+        self._digests = {name: saved.digest_of(name) for name in self.model.domain_names}
+
+    @property
+    def store(self) -> Store:
+        self._store = self._store or Store(self.folder)
+        return self._store
+
+    def add(
+        self,
+        inputs: Paths,
+        rate: float | None = None,
+        domain: str | None = None,
+        route_frames: bool | None = None,
+    ) -> Summary:
+        """Index images, videos and folders of them. What is indexed and unchanged is skipped.
+
+        A setting that is left out stays as it was for each file. Under ``torch.distributed`` the
+        files are shared out, and the first process writes and counts.
+
+        Args:
+            inputs: One path or several.
+            rate: Frames a second of video. Default 1.
+            domain: Use this bank, and do not route.
+            route_frames: Route each frame of a video, not the video once.
+        """
+        if rate is not None and not 0 < rate < math.inf:
+            raise InputError(f'the rate must be above 0, not {rate}')
+        if domain is not None:
+            self.inferencer.folder.check_has_domain(domain)
+        asked = dict(rate=rate, domain=domain, route_frames=route_frames)
+        asked = {key: value for key, value in asked.items() if value is not None}
+        files, summary = list_inputs(_listed(inputs)), Summary()
+        if dist.is_main_process():
+            self._store = self._store or Store(self.folder, create=True)
+        with sole_writer(self.folder, 'another process is adding to it'):
+            jobs = from_main_process(lambda: self._begin(files, asked, summary))
+            with progress_bar('Indexing', sum(job.source.size for job in jobs)) as advance:
+                for updates in self._updates(jobs):
+                    self._save(updates, summary)
+                    advance(sum(update.share * update.source.size for update in updates))
+        return summary
+
+    def search(
+        self,
+        picture: Any,
+        box: Sequence[float] | None = None,
+        at: float | None = None,
+        crop: bool = False,
+        **options: Any,
+    ) -> list[Match]:
+        """The best matches of one :class:`Question`. ``options`` are those of :meth:`look_up`."""
+        subject = find_subject(self.inferencer, Question(picture, box, at, crop))
+        return self.look_up(self.embed(subject), **options)
+
+    def embed(self, subject: Subject) -> dict[str, np.ndarray]:
+        """A person's embedding under each bank that the index uses."""
+        with self.store.transaction():
+            heights = self._gallery().heights
+        return embed_subject(self.inferencer, subject, heights)
+
+    def look_up(
+        self,
+        embeddings: Mapping[str, np.ndarray],
+        top: int = 10,
+        threshold: float = MATCH_THRESHOLD,
+        sources: Paths | None = None,
+    ) -> list[Match]:
+        """The ``top`` people or appearances, best first.
+
+        Args:
+            embeddings: From :meth:`embed`.
+            top: Those below the threshold count too.
+            threshold: The least similarity of a match.
+            sources: Search only these files and folders.
+        """
+        matches = []
+        with self.store.transaction():
+            gallery = self._gallery()
+            if gallery.heights.keys() - embeddings.keys():
+                raise InputError(f'{self.folder}: uses a bank that the query lacks; search again')
+            chosen = None if sources is None else self.store.sources_under(_listed(sources))
+            for hit in gallery.rank(embeddings, top, threshold, chosen):
+                person = self.store.person(hit.picture, hit.number)
+                start, end = (None, None) if person['time'] is None else (hit.start, hit.end)
+                verdict = dict(similarity=hit.similarity, match=hit.similarity >= threshold)
+                matches.append(Match(start=start, end=end, **verdict, **person))  # type: ignore[arg-type]
+        return matches
+
+    def forget(self, sources: Paths) -> int:
+        """Delete all that came from these files and folders. Returns the number of files."""
+        self._loaded = None
+        return self.store.forget(_listed(sources))
+
+    def _gallery(self) -> Gallery:
+        """Read again whenever the index has changed."""
+        state = self.store.state()
+        if not self._loaded or self._loaded[0] != state:
+            self._loaded = None
+            priors = {name: self.model.calibration_of(name) for name in self._check_model()}
+            self._loaded = state, Gallery(self.store, self.model.embedding_width, priors)
+        return self._loaded[1]
+
+    def _check_model(self) -> list[str]:
+        """Refuse a model whose embeddings differ from the stored ones. Returns the banks in use."""
+        banks, recorded, model = self.store.banks(), self.store.model(), self.inferencer.folder.path
+        if banks and recorded and recorded[1] != self.model.base_id:
+            raise InputError(
+                f'{self.folder}: was made on another base than {model} has. Use the model that '
+                f'made it ({recorded[0]}), or index the footage into a new folder'
+            )
+        for name, digest in banks.items():
+            if self._digests.get(name) != digest:
+                raise InputError(
+                    f'{self.folder}: needs the domain {name}, which {model} has changed or lost. '
+                    'Bring it back with `mmpops copy`, or `mmpops forget` the sources that '
+                    '`mmpops sources` lists under it and index them again'
+                )
+        return list(banks)
+
+    def _begin(self, files: list[Path], asked: dict[str, Any], summary: Summary) -> list[Job]:
+        with self.store.transaction(write=True):
+            self._check_model()
+            folder, base = self.inferencer.folder.path.resolve(), str(self.model.base_id)
+            self.store.use_model(folder, base, self._digests)
+            return plan(self.store, files, asked, summary)
+
+    def _updates(self, jobs: list[Job]) -> Iterator[list[Update]]:
+        """In the first process, the updates of all. The others only hand theirs over."""
+        rank, world_size = dist.get_dist_info()
+        own = Indexer(self.inferencer).run(jobs[rank::world_size])
+        while any(shares := dist.all_gather_object(next(own, []))):
+            if rank == 0:
+                yield [update for share in shares for update in share]
+
+    def _save(self, updates: list[Update], summary: Summary) -> None:
+        with self.store.transaction(write=True):
+            for update in updates:
+                if update.problem:
+                    summary.problems.append(update.problem)
+                else:
+                    self.store.add(update.source, update.pictures, update.complete)
+                    summary.count(update)
+
+
+def _listed(paths: Paths) -> Iterable[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else paths

@@ -1,0 +1,56 @@
+"""What a search finds."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+MATCH_THRESHOLD = 0.6
+"""Four times the spread of the similarity between strangers."""
+
+
+@dataclass
+class Match:
+    """A person in an image, or one appearance of a person in a video.
+
+    Attributes:
+        source: The file's absolute path.
+        box: Corners, in the picture as a viewer shows it.
+        similarity: On a scale where strangers have the mean 0 and the spread 0.15.
+        match: Whether that reaches the threshold.
+        score: The detector's confidence.
+        domain: The bank that the picture went through.
+        frame, time: Of the appearance's best sighting. ``None`` in an image.
+        start, end: The times of its first and last sighting, in seconds.
+        crop: A small JPEG of the person.
+        source_size: The file's bytes when it was indexed.
+    """
+
+    source: str
+    box: list[float]
+    similarity: float
+    match: bool
+    score: float
+    domain: str
+    frame: int | None
+    time: float | None
+    start: float | None
+    end: float | None
+    crop: bytes = field(repr=False)
+    source_size: int = field(repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        hidden = 'crop', 'source_size'
+        return {k: v for k, v in asdict(self).items() if k not in hidden and v is not None}
+
+    @property
+    def span(self) -> str:
+        """The appearance's times as text, or nothing for an image."""
+        if self.start is None or self.end is None:
+            return ''
+        return ' to '.join(dict.fromkeys(map(clock, (self.start, self.end))))
+
+
+def clock(seconds: float) -> str:
+    """``1:02:03.4``, or ``2:03.4`` below an hour."""
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    start = '{}:{:02}'.format(*divmod(minutes, 60)) if minutes >= 60 else minutes
+    return f'{start}:{tenths / 10:04.1f}'

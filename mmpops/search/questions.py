@@ -1,0 +1,125 @@
+"""From what a user has of a person to an embedding under each bank."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from mmpops.boxes import box_iou
+from mmpops.errors import InputError, blame
+from mmpops.media.images import as_pixels, checked_boxes, rescaled
+from mmpops.media.listing import is_video
+from mmpops.media.video import Video
+from mmpops.models.detectors.dispatch import route_together
+from mmpops.search.inferencer import PersonSearchInferencer
+
+_SURE_SCORE = 0.7
+_DOMINANT_AREA = 4  # times that of anyone else
+_NARROWEST_SCENE = 240
+_USUAL_HEIGHT = 112
+
+
+class Question(NamedTuple):
+    """Whom to search for.
+
+    Attributes:
+        picture: The path of an image or a video, or a BGR array.
+        box: The person's corners. Without it, the picture is a crop or shows one clear person.
+        at: For a video, the time in seconds.
+        crop: The whole picture is the person. By default this is recognised.
+    """
+
+    picture: Any
+    box: Sequence[float] | None = None
+    at: float | None = None
+    crop: bool = False
+
+    @property
+    def name(self) -> str:
+        return 'the array' if isinstance(self.picture, np.ndarray) else str(self.picture)
+
+
+class Subject(NamedTuple):
+    """A question's picture (H, W, 3) and the person's box (4,), which a crop does not have."""
+
+    pixels: np.ndarray
+    box: np.ndarray | None
+
+
+def find_subject(inferencer: PersonSearchInferencer, question: Question) -> Subject:
+    """Raises an error that lists the people found if it is unclear who is meant."""
+    pixels = _read(question)
+    if question.box is not None:
+        if question.crop:
+            raise InputError(f'{question.name}: a crop takes no box')
+        with blame(question.name):
+            return Subject(pixels, checked_boxes([question.box], pixels)[0])
+    if question.crop or _is_crop(inferencer, pixels):
+        return Subject(pixels, None)
+    people = inferencer.forward([pixels])[0].pred_instances
+    boxes, scores = people.bboxes.numpy(), people.scores.numpy()
+    if not len(boxes):
+        raise InputError(f'{question.name}: found nobody; give --box, or --crop if it is a crop')
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    largest = np.argmax(areas * (scores >= _SURE_SCORE))
+    rivals = (scores >= min(_SURE_SCORE, scores[largest])) & (
+        _DOMINANT_AREA * areas > areas[largest]
+    )
+    if rivals.sum() == 1:
+        return Subject(pixels, boxes[largest])
+    choices = [
+        '\n  --box {:.0f} {:.0f} {:.0f} {:.0f}'.format(*boxes[row])
+        + f'   (score {scores[row]:.2f})'
+        for row in np.argsort(boxes[:, 0])
+    ]
+    complaint = f'shows {len(boxes)} people. Choose one, from left to right:'
+    raise InputError(f'{question.name}: {complaint}{"".join(choices)}')
+
+
+def embed_subject(
+    inferencer: PersonSearchInferencer, subject: Subject, heights: Mapping[str, float]
+) -> dict[str, np.ndarray]:
+    """The embedding (C,) under each bank of ``heights``, which a crop is resized to."""
+    model, embeddings, meta = inferencer.model, {}, {}
+    pixels, box = subject
+    if box is not None and model.router:
+        meta = route_together(model, model.describe([inferencer.to_tensor(pixels)]))
+    for bank, height in heights.items():
+        if subject.box is None:
+            (pixels, box), meta = _staged(subject.pixels, height), dict(scale_factor=(1.0, 1.0))
+        (sample,) = inferencer.forward([pixels], [[box]], **meta | dict(domain=bank))
+        embeddings[bank] = sample.query_embeddings[0].numpy()
+    return embeddings
+
+
+def _read(question: Question) -> np.ndarray:
+    if isinstance(question.picture, str | Path) and is_video(question.picture):
+        if question.at is None:
+            raise InputError(f'{question.name}: is a video; give the moment with --at')
+        return Video(question.picture).frame_at(question.at).pixels
+    if question.at is not None:
+        raise InputError(f'{question.name}: is not a video, so it takes no time')
+    return as_pixels(question.picture)
+
+
+def _is_crop(inferencer: PersonSearchInferencer, pixels: np.ndarray) -> bool:
+    """An upright picture that is too small to be a scene, or that one person fills."""
+    height, width = pixels.shape[:2]
+    if height <= width or width < _NARROWEST_SCENE:
+        return height > width
+    staged, box = _staged(pixels, _USUAL_HEIGHT)
+    people = inferencer.forward([staged], scale_factor=(1.0, 1.0))[0].pred_instances
+    return bool((box_iou(box, people.bboxes.numpy()) >= 0.6).any())
+
+
+def _staged(crop: np.ndarray, height: float) -> tuple[np.ndarray, np.ndarray]:
+    """A small scene around a crop at that height, and the crop's box in it."""
+    person = rescaled(crop, height / max(len(crop), crop.shape[1] / 2))
+    margin = round(height / 2)
+    fill = person.mean((0, 1)).tolist()
+    scene = cv2.copyMakeBorder(
+        person, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=fill
+    )
+    return scene, np.array([0, 0, *person.shape[1::-1]], np.float32) + margin

@@ -1,0 +1,86 @@
+"""The answers of a search as a picture and as a web page."""
+
+import base64
+import io
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from jinja2 import Environment, PackageLoader
+from PIL import Image
+
+from mmpops.errors import InputError, printable
+from mmpops.media.images import decode_image, read_image
+from mmpops.media.video import Video
+from mmpops.search.matches import Match
+from mmpops.visualization.matches import BLUE, GREEN, GREY, Panel, draw_panels
+
+MAX_PANELS = 500
+
+
+class Answer(NamedTuple):
+    """A query's name, its picture (H, W, 3) and box, and what was found."""
+
+    name: str
+    pixels: np.ndarray
+    box: np.ndarray | None
+    matches: Sequence[Match]
+
+
+def as_png(answers: Sequence[Answer]) -> bytes:
+    """Each query, followed by its matches."""
+    return _encoded(draw_panels([p for answer in answers for p in _panels(answer)]), 'PNG')
+
+
+def as_html(answers: Sequence[Answer], threshold: float) -> bytes:
+    """One page that holds its pictures, runs no script and loads nothing."""
+    environment = Environment(loader=PackageLoader('mmpops.visualization', '.'), autoescape=True)
+    environment.filters.update(
+        printable=printable,
+        jpeg=lambda content: f'data:image/jpeg;base64,{base64.b64encode(content).decode()}',
+        drawn=lambda panel: _encoded(panel.image(), 'JPEG'),
+        file_name=lambda path: Path(path).name,
+    )
+    sections = [(answer, _panels(answer)) for answer in answers]
+    page = environment.get_template('answers.html').render(sections=sections, threshold=threshold)
+    return page.encode()
+
+
+def _panels(answer: Answer) -> list[Panel]:
+    """A match is shown in its scene, or by its crop once the footage is gone or changed."""
+
+    def panel(rank: int, pixels: np.ndarray, box: np.ndarray | None) -> Panel:
+        match = answer.matches[rank]
+        name = printable(Path(match.source).name)
+        caption = f'{rank + 1}.  {match.similarity:.2f}  {match.span}  {name}'
+        return Panel.of(pixels, box, caption, GREEN if match.match else GREY)
+
+    ranks = defaultdict(list)
+    for rank, match in enumerate(answer.matches):
+        ranks[match.source].append(rank)
+    panels = [panel(rank, decode_image(m.crop), None) for rank, m in enumerate(answer.matches)]
+    for own in ranks.values():
+        with suppress(InputError, OSError):
+            for frame, pixels in _scenes([answer.matches[rank] for rank in own]):
+                for rank in (rank for rank in own if answer.matches[rank].frame == frame):
+                    panels[rank] = panel(rank, pixels, np.array(answer.matches[rank].box))
+    return [Panel.of(answer.pixels, answer.box, 'Query', BLUE), *panels]
+
+
+def _scenes(matches: list[Match]) -> Iterator[tuple[int | None, np.ndarray]]:
+    """The frames of matches in one file."""
+    path, frames = Path(matches[0].source), [m.frame for m in matches if m.frame is not None]
+    if path.stat().st_size == matches[0].source_size:
+        if frames:
+            yield from ((frame.number, frame.pixels) for frame in Video(path).read(frames))
+        else:
+            yield None, read_image(path)
+
+
+def _encoded(image: Image.Image, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, kind, quality=85, compress_level=3)
+    return buffer.getvalue()

@@ -1,0 +1,180 @@
+import json
+import shutil
+
+import native_layouts as make
+import numpy as np
+import pytest
+from helpers import (
+    PLUS,
+    model_files,
+    pictures_of,
+    run,
+    small_seqnet,
+    toy_config,
+    toy_daps,
+    write_video,
+)
+
+from mmpops.commands import learn
+from mmpops.commands.run_config import build_runner, load_config
+from mmpops.datasets import Scene, Split, read_split
+from mmpops.datasets.footage import sample_footage
+from mmpops.engine.loop import StageLoop
+from mmpops.engine.model_folder import ModelFolder
+from mmpops.engine.testing import Tester
+from mmpops.errors import InputError
+from mmpops.evaluation import Results
+
+
+def stop_at(monkeypatch, step):
+    run_iter = StageLoop.run_iter
+
+    def stopping(loop, batch):
+        if loop.iter == step:
+            monkeypatch.setattr(StageLoop, 'run_iter', run_iter)
+            raise KeyboardInterrupt
+        run_iter(loop, batch)
+
+    monkeypatch.setattr(StageLoop, 'run_iter', stopping)
+    return pytest.raises(KeyboardInterrupt)
+
+
+@pytest.mark.parametrize('step', [2, 4, 6])  # within the first round, at the second, and within it
+def test_daps_resumes_exactly(daps_run, toy_data, tmp_path, monkeypatch, step):
+    with stop_at(monkeypatch, step):
+        build_runner(toy_daps(toy_data, tmp_path, checkpoint_minutes=0)).train()
+    build_runner(toy_daps(toy_data, tmp_path, resume=True)).train()
+    assert model_files(tmp_path) == model_files(daps_run)
+
+
+def test_the_target_is_images_alone(daps_run, toy_data, tmp_path):
+    (tmp_path / 'bare').mkdir()
+    for scene in read_split(toy_data / 'night', 'train').scenes:
+        shutil.copy(scene.path, tmp_path / 'bare')
+    build_runner(toy_daps(toy_data, tmp_path, **{'domains.0.data': str(tmp_path / 'bare')})).train()
+    assert model_files(tmp_path) == model_files(daps_run)
+
+
+def test_a_daps_model_opens_and_refuses_to_learn(daps_run, toy_data, capsys):
+    results = Tester(ModelFolder(daps_run / 'model').load()).results(
+        read_split(toy_data / 'night', 'test')
+    )
+    assert np.array_equal(
+        results.embeddings, Results.load(daps_run / 'results/night.npz').embeddings
+    )
+    assert (
+        'share weights'
+        in run(capsys, 'learn', daps_run / 'model', toy_data / 'park', '--name', 'x')[2]
+    )
+    assert json.loads(run(capsys, 'info', daps_run / 'model', '--json')[1])['method'] == ['DAPS']
+
+
+@pytest.mark.parametrize(
+    'name',
+    [
+        'daps/daps_r50_cuhk-sysu-to-prw.py',
+        'daps/daps_r50_prw-to-cuhk-sysu.py',
+        'seqnet/seqnet_r50_cuhk-sysu.py',
+        'seqnet/seqnet_r50_prw.py',
+    ],
+)
+def test_the_published_configs_run_on_native_layouts(tmp_path, name):
+    make.cuhk_sysu(tmp_path / 'CUHK-SYSU')
+    make.prw(tmp_path / 'PRW')
+    cfg = small_seqnet(name, data_root=str(tmp_path), work_dir=str(tmp_path / 'run'))
+    cfg.domain_defaults.train_pipeline[1].scale = cfg.domain_defaults.test_scale = (128, 96)
+    cfg.domains[0].update(epochs=9, batch_size=2)
+    cfg.testing.cbgm = (10, 3)
+    trained = build_runner(cfg).train()
+    assert 'mAP' in json.loads((tmp_path / 'run/results.json').read_text())['mean']
+    assert bool(trained.labeller and len(trained.labeller.boxes)) == name.startswith('daps')
+
+
+def test_a_stage_of_the_wrong_kind_is_refused(toy_data, tmp_path):
+    attempts = {
+        'DAPS needs a source': toy_daps(toy_data, tmp_path, **{'domains.0.source': None}),
+        'only DAPS trains on a source': toy_config(
+            toy_data, tmp_path, **{'domains.0.source': 'night'}
+        ),
+    }
+    for message, cfg in attempts.items():
+        with pytest.raises(InputError, match=message):
+            build_runner(cfg).train()
+
+
+def test_an_unlabelled_stage_of_pops_plus_resumes_exactly(
+    plus_run, toy_data, tmp_path, monkeypatch
+):
+    def train(folder, **options):
+        options |= {'domain_defaults.labelled': False, 'load_from': str(plus_run / 'model')}
+        build_runner(
+            toy_config(toy_data, tmp_path / folder, PLUS, domain_order='park', **options)
+        ).train()
+        return model_files(tmp_path / folder)
+
+    with stop_at(monkeypatch, 3):
+        train('broken', checkpoint_minutes=0)
+    assert train('broken', resume=True) == train('whole')
+
+
+def test_a_video_becomes_a_domain_and_changes_no_other(model, toy_data, tmp_path, capsys):
+    run(capsys, 'remove', model, 'night')
+    before = model_files(model.parent)
+    video = write_video(tmp_path / 'night.mp4', pictures_of(toy_data / 'night', 'train') * 3, crf=5)
+    status, out, _ = run(
+        capsys, 'learn', model, video, '--name', 'dark', '--steps', 2, '--max-frames', 10
+    )
+    assert status == 0 and out.startswith('Learning without identities from 10 images')
+    assert 'Expect about' in out and 'dark: found' in out
+    assert before.items() < model_files(model.parent).items()
+    assert (
+        json.loads(run(capsys, 'eval', model, toy_data / 'night', '--json')[1])['routing']['dark']
+        == 8
+    )
+
+
+def test_footage_with_nobody_changes_nothing(model, tmp_path, capsys):
+    manifest = json.loads((model / 'manifest.json').read_text())
+    manifest['model']['labeller']['confident_score'] = 1.0  # the small model knows no better
+    (model / 'manifest.json').write_text(json.dumps(manifest))
+    before = model_files(model.parent), (model / 'manifest.json').read_bytes()
+    video = write_video(tmp_path / 'wall.mp4', [np.zeros((64, 64, 3), np.uint8)] * 5)
+    status, _, error = run(capsys, 'learn', model, video, '--name', 'wall')
+    assert status == 1 and 'found no people in 4 frames' in error
+    assert (model_files(model.parent), (model / 'manifest.json').read_bytes()) == before
+
+
+@pytest.mark.parametrize('boxes', [[[10.0, 10, 40, 90], [90, 10, 120, 90]], []])
+def test_a_new_model_trains_on_the_boxes_of_a_coco_detector(
+    toy_data, tmp_path, capsys, monkeypatch, boxes
+):
+    def small(path):
+        cfg = load_config(path, ['pretrain.steps=1'])
+        cfg.model = toy_config(toy_data, tmp_path, PLUS).model
+        return cfg
+
+    monkeypatch.setattr(learn, 'load_config', small)
+    monkeypatch.setattr(learn, 'CocoDetector', lambda: lambda _: np.reshape(boxes, (-1, 4)))
+    options = '--name', 'park', '--steps', 2, '--new', '--ignore-labels'
+    _, out, error = run(capsys, 'learn', tmp_path / 'new', toy_data / 'park', *options)
+    assert 'park: found 16 boxes' in out if boxes else 'found no people' in error
+    assert (tmp_path / 'new').exists() == bool(boxes)
+
+
+def test_the_coco_detector_finds_real_people(public_data):
+    pytest.importorskip('transformers')
+    from mmpops.boxes import box_iou
+    from mmpops.engine.coco_detector import CocoDetector
+    from mmpops.media.images import read_image
+
+    scene = read_split(public_data / 'minibench/mall', 'train').scenes[0]
+    tallest = scene.boxes[np.argsort(scene.boxes[:, 1] - scene.boxes[:, 3])[:3]]
+    assert (box_iou(tallest[:, None], CocoDetector()(read_image(scene.path))).max(1) > 0.5).all()
+
+
+def test_a_sample_is_runs_of_neighbours_spread_over_the_footage(tmp_path):
+    scenes = [Scene(f'{number}.jpg', tmp_path, camera=number // 100) for number in range(200)]
+    sample = sample_footage(Split(tmp_path, scenes[::-1]), [], 45, tmp_path).scenes
+    expected = [start + step for start in (0, 50, 100, 150) for step in range(10)]
+    assert [int(scene.path.stem) for scene in sample] == expected
+    assert [len({scene.camera for scene in sample[:end]}) for end in (10, 11, 40)] == [1, 2, 4]

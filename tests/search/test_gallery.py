@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mmpops.search.gallery import Gallery
+from mmpops.search.matches import clock
+from mmpops.search.store import Picture, Source, Store
+
+QUERY = dict(a=np.array([1.0, 0]), b=np.array([0, 1.0]))
+PRIORS = dict(a=(1, 0), b=(2, 0.5))
+
+
+def gallery_of(folder, **files):
+    """A file is a list of (time, bank, embeddings)."""
+    store = Store(folder, create=True)
+    store.use_model(folder, 'base', dict(a='1', b='2'))
+    for name, frames in files.items():
+        pictures = [
+            Picture(
+                number, time, bank, False, 9, np.ones((len(x), 4)), np.ones(len(x)), np.array(x), []
+            )
+            for number, (time, bank, x) in enumerate(frames)
+        ]
+        store.add(Source(name, 1, 1, {}), pictures, True)
+    with store.transaction():
+        return Gallery(store, 2, PRIORS)
+
+
+def test_neighbouring_hits_are_one_appearance(tmp_path):
+    similarities = [0.125, 0.75, 1, None, 0.625, 0.25, None, None, 0.875]
+    frames = [(t, 'a', [] if x is None else [[x, 0]]) for t, x in enumerate(similarities)]
+    gallery = gallery_of(tmp_path, one=frames, two=[(9, 'a', [[0.5, 0]]), (99, 'a', [[0.5, 0]])])
+    hits = [hit[2:] for hit in gallery.rank(QUERY, 9, 0.6)]
+    assert hits[:2] == [(1, 1, 4), (0.875, 8, 8)]
+    assert sorted(hits[2:]) == [(0.125, 0, 0), (0.25, 5, 5), (0.5, 9, 9), (0.5, 99, 99)]
+    assert [hit.similarity for hit in gallery.rank(QUERY, 9, 0.6, sources=[2])] == [0.5, 0.5]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from('ab'), st.integers(-64, 64), st.integers(-64, 64)), max_size=12
+    )
+)
+def test_each_image_is_compared_under_its_own_bank(tmp_path_factory, people):
+    files = {
+        f'{n}.jpg': [(None, bank, [[x / 64, y / 64]])] for n, (bank, x, y) in enumerate(people)
+    }
+    hits = gallery_of(tmp_path_factory.mktemp('index'), **files).rank(QUERY, 5, 0.6)
+    expected = [x / 64 if bank == 'a' else 2 * y / 64 + 0.5 for bank, x, y in people]
+    assert [hit.similarity for hit in hits] == pytest.approx(sorted(expected)[::-1][:5], abs=1e-6)
+    assert all(hit.similarity == pytest.approx(expected[hit.picture - 1], abs=1e-6) for hit in hits)
+
+
+def test_the_clock():
+    assert list(map(clock, (0, 59.96, 83.44, 3723.4))) == [
+        '0:00.0',
+        '1:00.0',
+        '1:23.4',
+        '1:02:03.4',
+    ]
