@@ -4,13 +4,12 @@ from setuptools import setup
 from setuptools.command.build_py import build_py
 
 
-class BuildWithConfigs(build_py):
-    """OpenMMLab looks for a package's configs in its ``.mim``."""
-
+class BuildWithExtras(build_py):
     def run(self):
         super().run()
-        self.copy_tree('configs', f'{self.build_lib}/mmpops/.mim/configs')
+        self.copy_tree('configs', f'{self.build_lib}/mmpops/.mim/configs')  # as OpenMMLab does
+        editable_root = self.get_finalized_command('install').install_lib
+        self.copy_file('mmpops.pth', editable_root if self.editable_mode else self.build_lib)
 
 
-# A wheel's `purelib` folder lies beside its `data`, and is installed into site-packages.
-setup(cmdclass={'build_py': BuildWithConfigs}, data_files=[('../purelib', ['mmpops.pth'])])
+setup(cmdclass={'build_py': BuildWithExtras})

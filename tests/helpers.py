@@ -1,11 +1,14 @@
 """A model small enough for tests, and inputs for it."""
 
 import json
+import os
+import signal
 import struct
 from fractions import Fraction
 from pathlib import Path
 
 import av
+import pytest
 import torch
 from mmengine import Config
 from mmengine.structures import InstanceData
@@ -13,6 +16,7 @@ from mmengine.structures import InstanceData
 from mmpops.cli import main
 from mmpops.commands.run_config import load_config
 from mmpops.datasets import read_split
+from mmpops.engine.loop import StageLoop
 from mmpops.media.images import read_image
 from mmpops.registry import MODELS
 
@@ -176,3 +180,30 @@ def model_files(work_dir):
 def run(capsys, *arguments):
     """A command's exit status, output and error output."""
     return main(list(map(str, arguments))), *capsys.readouterr()
+
+
+def run_or_die(arguments, writes_to_survive):
+    """In a process of its own. It may kill itself with a file written but not yet in place."""
+    replace = Path.replace
+
+    def counted(*paths):
+        nonlocal writes_to_survive
+        if (writes_to_survive := writes_to_survive - 1) == -1:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return replace(*paths)
+
+    Path.replace = counted
+    os._exit(main(list(map(str, arguments))))
+
+
+def stop_at(monkeypatch, step):
+    run_iter = StageLoop.run_iter
+
+    def stopping(loop, batch):
+        if loop.iter == step:
+            monkeypatch.setattr(StageLoop, 'run_iter', run_iter)
+            raise KeyboardInterrupt
+        run_iter(loop, batch)
+
+    monkeypatch.setattr(StageLoop, 'run_iter', stopping)
+    return pytest.raises(KeyboardInterrupt)

@@ -1,10 +1,11 @@
 import re
 import shlex
 
+import cv2
 import pytest
-from helpers import ROOT
+from helpers import ROOT, pictures_of, write_video
 
-from mmpops.cli import build_parser
+from mmpops.cli import build_parser, main
 from mmpops.commands.run_config import load_config
 
 PAGES = [ROOT / 'README.md', *ROOT.glob('docs/*.md'), *ROOT.glob('configs/*/README.md')]
@@ -34,6 +35,25 @@ def test_the_python_example_runs(plus_run, toy_data, capsys):
         )
     )
     assert "'mAP'" in capsys.readouterr().out
+
+
+def test_the_search_commands_and_example_run(model, toy_data, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    model.rename('my_model')
+    (tmp_path / 'footage').mkdir()
+    scene = cv2.resize(pictures_of(toy_data / 'park')[0], (720, 576))
+    write_video(tmp_path / 'footage/gate.mp4', [scene] * 3, times=[0, 80, 90])
+    for name, pixels in (
+        ('scene.jpg', scene),
+        ('crop1.png', scene[:90, :40]),
+        ('crop2.png', scene[9:99, :40]),
+    ):
+        cv2.imwrite(name, pixels)
+    text = (ROOT / 'docs/searching.md').read_text()
+    for command in re.findall(r'(?m)^mmpops (.*)', text):
+        assert main(shlex.split(command)) == 0
+    exec(re.findall(r'(?s)```python\n(.*?)```', text)[0])
+    assert capsys.readouterr().out.endswith('\n32\n')
 
 
 def test_the_example_adds_one_domain(tmp_path):

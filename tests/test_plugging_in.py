@@ -1,62 +1,108 @@
-"""The modules in stock mmdet detectors, under MMEngine's own runner, as docs/modules.md shows."""
+"""The examples of docs/modules.md, from a folder outside the project, by mmdet's own train.py."""
 
+import json
 import re
+import subprocess
+import sys
+from functools import reduce
 
+import numpy as np
 import pytest
-import torch
-from helpers import ARCH, ROOT
-from mmengine import Config
-from mmengine.runner import Runner
+from helpers import ARCH, ROOT, SMALL
 
+from mmpops.compat import config_folder
 from mmpops.datasets import read_split
 from mmpops.evaluation import Results, score
 
 EXAMPLES = re.findall(r'(?s)```python\n(_base_.*?)```', (ROOT / 'docs/modules.md').read_text())
+SWIN = {
+    'model.backbone.arch': dict(ARCH, _delete_=True),
+    'model.neck.in_channels': 32,
+    'model.neck.out_channels': 32,
+}
+NARROW = {
+    'model.rpn_head.in_channels': 32,
+    'model.rpn_head.feat_channels': 32,
+    'model.roi_head.bbox_head.in_channels': 32,
+    'model.roi_head.bbox_roi_extractor.out_channels': 32,
+}
+FEW_ROIS = {'model.train_cfg.rcnn.sampler.num': 16, 'model.test_cfg.rpn.max_per_img': 16}
 
 
-def runner_for(example, toy_data, tmp_path, **overrides):
-    (tmp_path / 'mine.py').write_text(example)
-    cfg = Config.fromfile(tmp_path / 'mine.py')
-    cfg.merge_from_dict({'model.backbone.init_cfg': None, **overrides})
-    cfg.model.train_cfg.rcnn.sampler.num = cfg.model.test_cfg.rpn.max_per_img = 16
+def train(example, folder, **overrides):
+    """Returns each logged value's history. The config alone must bring mmpops in."""
+    settings = {'model.backbone.init_cfg': None, 'default_hooks.logger.interval': 1, **overrides}
+    settings |= {'log_processor.window_size': 1, 'randomness.seed': 0}
+    nested = {}
+    for key, value in settings.items():
+        *parents, last = key.split('.')
+        reduce(lambda level, name: level.setdefault(name, {}), parents, nested)[last] = value
+    (folder / 'example.py').write_text(example)
+    lines = [f'{key} = {value!r}' for key, value in dict(nested, _base_='example.py').items()]
+    (folder / 'mine.py').write_text('\n'.join(lines))
+    script = config_folder('mmdet').parent / 'tools/train.py'
+    subprocess.run([sys.executable, script, 'mine.py', '--work-dir', '.'], cwd=folder, check=True)
+    rows = list(map(json.loads, next(folder.glob('*/vis_data/scalars.json')).open()))
+    return {key: [row[key] for row in rows if key in row] for row in rows for key in row}
+
+
+def on_toy_data(toy_data, test=False):
     pipeline = [dict(type='LoadImageFromFile'), dict(type='mmpops.PackScene')]
-    data = dict(data=str(toy_data / 'park'))
-    dataset = dict(data, type='mmpops.PersonSearchDataset', pipeline=pipeline)
-    loader = dict(batch_size=2, sampler=dict(type='DefaultSampler', shuffle=False))
-    return Runner(
-        cfg.model,
-        str(tmp_path),
-        train_dataloader=dict(loader, dataset=dict(dataset, indices=2)),
-        train_cfg=dict(by_epoch=True, max_epochs=8),
-        optim_wrapper=dict(optimizer=dict(type='Adam', lr=3e-4)),
-        test_dataloader=dict(loader, dataset=dict(dataset, test_mode=True)),
-        test_cfg={},
-        test_evaluator=dict(data, type='mmpops.PersonSearchMetric', outfile=tmp_path / 'r.npz'),
-        default_hooks=dict(checkpoint=None),
-        default_scope='mmdet',
-        randomness=dict(seed=0),
+    dataset = dict(
+        type='mmpops.PersonSearchDataset', data=str(toy_data / 'park'), pipeline=pipeline
     )
+    loader = dict(batch_size=2, sampler=dict(type='DefaultSampler', shuffle=False))
+    settings = dict(
+        train_dataloader=dict(loader, dataset=dict(dataset, indices=2)),
+        train_cfg=dict(by_epoch=False, max_iters=8, val_interval=8),
+        optim_wrapper=dict(optimizer=dict(type='Adam', lr=3e-4)),
+    )
+    settings |= {'default_hooks.checkpoint': None, 'log_processor.by_epoch': False}
+    if test:
+        metric = dict(type='mmpops.PersonSearchMetric', data=dataset['data'], outfile='r.npz')
+        test_loader = dict(loader, dataset=dict(dataset, test_mode=True))
+        settings.update(val_dataloader=test_loader, val_cfg={}, val_evaluator=metric)
+    return settings
 
 
-def losses(runner, name):
-    runner.train()
-    return runner.message_hub.get_scalar(f'train/{name}').data[0]
+def falls(history):
+    return np.mean(history[-3:]) < np.mean(history[:3])
 
 
 def test_the_backbone_and_neck_train_in_faster_rcnn(toy_data, tmp_path):
-    small = {'model.backbone.arch': dict(ARCH, _delete_=True), 'model.neck.in_channels': 32}
-    runner = runner_for(EXAMPLES[0], toy_data, tmp_path, **small)
-    before = runner.model.backbone.prompts.prompts[0].clone()
-    history = losses(runner, 'loss')
-    assert history[-1] < history[0]
-    assert not torch.equal(runner.model.backbone.prompts.prompts[0], before)
+    assert falls(
+        train(EXAMPLES[0], tmp_path, **on_toy_data(toy_data), **SWIN, **FEW_ROIS, **NARROW)['loss']
+    )
+
+
+def test_the_backbone_and_neck_train_in_retinanet(toy_data, tmp_path):
+    narrow = dict.fromkeys(['model.bbox_head.in_channels', 'model.bbox_head.feat_channels'], 32)
+    assert falls(train(EXAMPLES[1], tmp_path, **on_toy_data(toy_data), **SWIN, **narrow)['loss'])
 
 
 def test_the_roi_head_searches_on_a_resnet(toy_data, tmp_path):
     small = {'model.backbone.depth': 18, 'model.neck.in_channels': [64, 128, 256, 512]}
-    runner = runner_for(EXAMPLES[1], toy_data, tmp_path, **small)
-    history = losses(runner, 'loss_reid')
-    assert history[-1] < history[0]
-    metrics = runner.test()
+    small |= NARROW | {'model.neck.out_channels': 32, 'model.roi_head.reid_head.in_channels': 32}
+    history = train(EXAMPLES[2], tmp_path, **on_toy_data(toy_data, test=True), **FEW_ROIS, **small)
+    assert falls(history['loss_reid'])
     expected = score(read_split(toy_data / 'park', 'test'), Results.load(tmp_path / 'r.npz'))
-    assert metrics == pytest.approx({f'search/{key}': value for key, value in expected.items()})
+    assert {key: history[f'search/{key}'][0] for key in expected} == pytest.approx(expected)
+
+
+def test_the_runner_learns_domains_of_plain_detection(toy_data, tmp_path):
+    small = {key: value for key, value in SMALL.items() if 'reid' not in key}
+    domains = [dict(name=name, data=name, test_scale=(224, 112)) for name in ('park', 'night')]
+    schedule = {'pretrain.steps': 24, 'domain_defaults.steps': 8, 'pretrain.param_scheduler': []}
+    history = train(
+        EXAMPLES[3],
+        tmp_path,
+        data_root=str(toy_data),
+        domains=domains,
+        **small,
+        **schedule,
+    )
+    assert 'loss_reid' not in history
+    assert falls(history['loss'][:24]) and falls(history['loss'][24:32])
+    assert {'det_AP', 'routing_accuracy'} <= json.loads((tmp_path / 'results.json').read_text())[
+        'mean'
+    ].keys()

@@ -1,5 +1,5 @@
 default_scope = 'mmpops'
-runner_type = 'ContinualRunner'
+runner_type = 'mmpops.ContinualRunner'
 
 work_dir = None
 load_from = None  # a model folder whose base replaces pre-training

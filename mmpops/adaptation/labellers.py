@@ -18,6 +18,8 @@ from mmpops.models.losses.hybrid_memory import HybridMemory
 from mmpops.models.losses.memory import Resizable
 from mmpops.registry import MODELS
 
+_UNSET = -1.0
+
 
 @MODELS.register_module()
 class DynamicClustering(Resizable):
@@ -58,7 +60,7 @@ class DynamicClustering(Resizable):
         self.memory = HybridMemory(temperature, momentum)
         self.register_buffer('scenes', torch.zeros(0, dtype=torch.long))
         self.register_buffer('boxes', torch.zeros(0, 4))
-        self.register_buffer('threshold', torch.tensor(math.nan, dtype=torch.float64))
+        self.register_buffer('threshold', torch.tensor(_UNSET, dtype=torch.float64))
         self.register_buffer('num_identities', torch.tensor(0))
 
     def reset(self, source_rows: Tensor | None = None) -> None:
@@ -67,7 +69,7 @@ class DynamicClustering(Resizable):
         self.memory.fill(rows, torch.arange(len(rows)))
         self.num_identities.fill_(max(len(rows) - 1, 0))
         self.scenes, self.boxes = self.scenes[:0], self.boxes[:0]
-        self.threshold.fill_(math.nan)
+        self.threshold.fill_(_UNSET)
 
     def rounds(self, num_steps: int, epoch_length: int) -> range:
         """The steps before which labels are renewed."""
@@ -125,9 +127,9 @@ class DynamicClustering(Resizable):
         return self._cluster(torch.from_numpy(people.features))
 
     def _cluster(self, features: Tensor) -> np.ndarray:
-        known = None if self.threshold.isnan() else float(self.threshold)
+        known = None if self.threshold == _UNSET else float(self.threshold)
         classes, threshold = cluster(features.to(self.boxes.device), known, **self.clustering)
-        self.threshold.fill_(math.nan if threshold is None else threshold)
+        self.threshold.fill_(_UNSET if threshold is None else threshold)
         return classes
 
 

@@ -6,14 +6,17 @@ from pathlib import Path
 from mmpops.commands.score import reader_options
 from mmpops.datasets import Split, read_split
 from mmpops.datasets.check import find_problems
-from mmpops.datasets.readers import find_layout
+from mmpops.datasets.readers import FOOTAGE, find_layout
 from mmpops.errors import InputError, raise_problems
 from mmpops.evaluation.report import markdown_table
+from mmpops.media.listing import VIDEO_SUFFIXES, list_files
+from mmpops.media.video import Video
 
 
 def run(args: Namespace) -> None:
     data = Path(args.data).expanduser()
-    print(f'Layout: {"one annotation file" if data.is_file() else find_layout(data)[0].name}')
+    layout = 'one annotation file' if data.is_file() else find_layout(data)[0].name
+    print(f'Layout: {layout}')
     rows, problems = [], []
     for part in ('test',) if data.is_file() else ('train', 'test'):
         try:
@@ -24,10 +27,23 @@ def run(args: Namespace) -> None:
             rows.append([part, *map(str, _counts(split))])
             problems += find_problems(split)
     print(markdown_table(['Split', 'Images', 'Boxes', 'Labelled', 'Identities', 'Queries'], rows))
-    if not problems and all(row[1] == '0' for row in rows):
+    videos = list_files(data, VIDEO_SUFFIXES) if layout == FOOTAGE.name else []
+    if videos:
+        print(f'Videos: {len(videos)}, with {_seconds(data, videos, problems) / 60:.1f} minutes')
+    if not problems and not videos and all(row[1] == '0' for row in rows):
         problems.append(f'{data}: lists no images')
     raise_problems(list(dict.fromkeys(problems)))
     print('No problems found.')
+
+
+def _seconds(folder: Path, videos: list[str], problems: list[str]) -> float:
+    seconds = 0.0
+    for name in videos:
+        try:
+            seconds += Video(folder / name).times[-1]
+        except InputError as error:
+            problems.append(str(error))
+    return seconds
 
 
 def _counts(split: Split) -> tuple[int, ...]:

@@ -63,9 +63,10 @@ class Assessment:
             stages: The domains in order.
             history: The scores after each domain, or at least after the last.
         """
+        model = self.tester.model
         final = {name: dict(scores) for name, scores in history[stages[-1].name].items()}
         for stage, name, split in _test_sets(stages):
-            if self.controls and split.queries and self.tester.model.prompts:
+            if self.controls and split.queries and model.prompts and model.with_reid:
                 final[name] |= self._controls(stage, split)
         when_learned = {
             name: history[stage.name][name]

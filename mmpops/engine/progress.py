@@ -1,5 +1,6 @@
 """What a work directory remembers, so that a killed run can go on."""
 
+import io
 import json
 import shutil
 from pathlib import Path
@@ -9,7 +10,7 @@ import torch
 from mmengine.dist import is_main_process, master_only
 
 from mmpops.errors import InputError, blame
-from mmpops.files import replacing, write_json
+from mmpops.files import write_bytes, write_json
 
 FORMAT_VERSION = 1
 
@@ -76,8 +77,9 @@ class Progress:
 
     @master_only
     def save_tensors(self, name: str, state: dict[str, Any]) -> None:
-        with replacing(self.folder / f'{name}.pth') as partial:
-            torch.save(state, partial)
+        content = io.BytesIO()  # torch's own writer does not say that the disk is full
+        torch.save(state, content)
+        write_bytes(self.folder / f'{name}.pth', content.getvalue())
 
     def load_tensors(self, name: str) -> dict[str, Any] | None:
         if not (file := self.folder / f'{name}.pth').exists():

@@ -149,7 +149,7 @@ class Tester:
         calibrations = []
         for bank, name in enumerate(names):
             own = results.image_bank[results.image_index] == bank
-            prior = self.model.calibration_of(name)
+            prior = self.model.strangers_in(name)
             calibrations.append(calibrate(results.embeddings[own], results.image_index[own], prior))
             asked = defaultdict(list)
             for number, query in enumerate(split.queries):

@@ -1,4 +1,4 @@
-"""One scale for the similarities of all banks: strangers have the mean 0 and a fixed spread."""
+"""One scale for the similarities of all banks: strangers score 0, and a perfect copy 1."""
 
 from collections.abc import Sequence
 
@@ -6,29 +6,25 @@ import numpy as np
 
 from mmpops.boxes import pairs_in_scenes
 
-STRANGER_SPREAD = 0.15
+STRANGER_SPREAD = 0.22
+UNFITTED = (0.0, 0.15)
 _PAIRS_TO_OUTWEIGH_TRAINING = 8
 _PEOPLE, _PAIRS = 2000, 8000
-
-
-def calibration_of(mean: float, spread: float) -> np.ndarray:
-    """The factor and offset (2,) for a bank in which strangers have this mean and spread."""
-    return STRANGER_SPREAD / spread * np.array([1, -mean], np.float32)
 
 
 def calibrate(embeddings: np.ndarray, pictures: np.ndarray, prior: Sequence[float]) -> np.ndarray:
     """The factor and offset (2,) for the part of a gallery that went through one bank.
 
     People from another camera all look somewhat alike to a bank, so they would outrank true
-    matches. Two people in one picture are strangers, and show by how much.
+    matches. Two people in one picture are strangers, and show by how much. A bank in which they
+    spread by more than ``STRANGER_SPREAD`` is scaled down to that, so its best score is below 1.
 
     Args:
         embeddings: (N, C).
         pictures: (N,) the picture of each, ascending.
-        prior: The calibration from training, which holds where such pairs are few.
+        prior: The mean and spread of strangers in training. It holds where such pairs are few.
     """
-    factor, offset = prior
-    moments = np.array([-offset / factor, STRANGER_SPREAD / factor])
+    moments = np.array(prior, float)
     chosen = np.arange(0, len(pictures), 1 + len(pictures) // _PEOPLE)
     entries, others = pairs_in_scenes(pictures[chosen], pictures)
     pairs = np.stack([chosen[entries], others])[:, chosen[entries] < others]
@@ -37,4 +33,7 @@ def calibrate(embeddings: np.ndarray, pictures: np.ndarray, prior: Sequence[floa
         similarities = np.einsum('nc,nc->n', first, second)
         trust = count / (count + _PAIRS_TO_OUTWEIGH_TRAINING)
         moments += trust * ([similarities.mean(), similarities.std()] - moments)
-    return calibration_of(*moments).astype(np.float32)
+    mean, spread = moments
+    return np.array([1, -mean], np.float32) / np.float32(
+        max(1 - mean, spread / STRANGER_SPREAD, 1e-6)
+    )

@@ -90,12 +90,14 @@ class Results:
         found = {
             k: np.concatenate([o[k] for o in outputs]) for k in ('boxes', 'scores', 'embeddings')
         }
+        queries = np.zeros((len(split.queries), found['embeddings'].shape[1]), np.float32)
         pending = [iter(output.get('query_embeddings', ())) for output in outputs]
-        queries = [next(pending[query.scene]) for query in split.queries]
+        for row, query in zip(queries, split.queries if queries.size else ()):  # or it only detects
+            row[:] = next(pending[query.scene])
         return cls(
             image_names=np.array([scene.name for scene in split.scenes]),
             image_index=np.repeat(np.arange(len(outputs)), [len(o['scores']) for o in outputs]),
-            query_embeddings=np.stack(queries) if queries else found['embeddings'][:0],
+            query_embeddings=queries,
             **found,
         )
 

@@ -29,15 +29,17 @@ def score(
         cbgm: k1 and k2 of SeqNet's matching by context.
 
     Returns:
-        ``mAP``, ``top1``, ``top5`` and ``top10`` if there are queries. ``det_AP`` and
+        ``mAP``, ``top1``, ``top5`` and ``top10`` if there are queries and embeddings.
+        ``det_AP`` and
         ``det_recall`` if all boxes are known.
     """
     raise_problems(annotation_problems(split))
     has_boxes = split.all_boxes_known and any(len(scene.boxes) for scene in split.scenes)
-    if not has_boxes and (coco or not split.queries):
+    searches = split.queries and results.embeddings.shape[1]
+    if not has_boxes and (coco or not searches):
         raise InputError(f'{split.source}: does not have the boxes of all people to score against')
     confident = results.matched_to(split, score_threshold)
-    scores = search_scores(split, confident, cross_camera, cbgm) if split.queries else {}
+    scores = search_scores(split, confident, cross_camera, cbgm) if searches else {}
     if has_boxes:
         scores |= detection_scores(split, confident)
     if coco:

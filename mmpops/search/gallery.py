@@ -39,7 +39,7 @@ class Gallery:
     Args:
         store: Inside a transaction.
         width: Of an embedding.
-        priors: Each bank's calibration from training.
+        priors: For each bank, the mean and spread of strangers in training.
 
     Attributes:
         heights: For each bank with people, their median height as the network saw them.

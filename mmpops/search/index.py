@@ -147,7 +147,7 @@ class PersonIndex:
         state = self.store.state()
         if not self._loaded or self._loaded[0] != state:
             self._loaded = None
-            priors = {name: self.model.calibration_of(name) for name in self._check_model()}
+            priors = {name: self.model.strangers_in(name) for name in self._check_model()}
             self._loaded = state, Gallery(self.store, self.model.embedding_width, priors)
         return self._loaded[1]
 

@@ -3,8 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-MATCH_THRESHOLD = 0.6
-"""Four times the spread of the similarity between strangers."""
+MATCH_THRESHOLD = 0.5
 
 
 @dataclass
@@ -14,7 +13,7 @@ class Match:
     Attributes:
         source: The file's absolute path.
         box: Corners, in the picture as a viewer shows it.
-        similarity: On a scale where strangers have the mean 0 and the spread 0.15.
+        similarity: Strangers score about 0, and nobody more than 1.
         match: Whether that reaches the threshold.
         score: The detector's confidence.
         domain: The bank that the picture went through.

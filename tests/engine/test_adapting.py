@@ -10,6 +10,7 @@ from helpers import (
     pictures_of,
     run,
     small_seqnet,
+    stop_at,
     toy_config,
     toy_daps,
     write_video,
@@ -19,24 +20,10 @@ from mmpops.commands import learn
 from mmpops.commands.run_config import build_runner, load_config
 from mmpops.datasets import Scene, Split, read_split
 from mmpops.datasets.footage import sample_footage
-from mmpops.engine.loop import StageLoop
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.testing import Tester
 from mmpops.errors import InputError
 from mmpops.evaluation import Results
-
-
-def stop_at(monkeypatch, step):
-    run_iter = StageLoop.run_iter
-
-    def stopping(loop, batch):
-        if loop.iter == step:
-            monkeypatch.setattr(StageLoop, 'run_iter', run_iter)
-            raise KeyboardInterrupt
-        run_iter(loop, batch)
-
-    monkeypatch.setattr(StageLoop, 'run_iter', stopping)
-    return pytest.raises(KeyboardInterrupt)
 
 
 @pytest.mark.parametrize('step', [2, 4, 6])  # within the first round, at the second, and within it

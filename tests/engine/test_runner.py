@@ -6,7 +6,8 @@ import sys
 import native_layouts as make
 import numpy as np
 import pytest
-from helpers import ROOT, model_files, save_config, small_config, toy_config
+import torch
+from helpers import ROOT, model_files, save_config, small_config, stop_at, toy_config
 
 from mmpops.cli import main
 from mmpops.commands.run_config import build_runner
@@ -153,6 +154,54 @@ def test_a_loss_that_is_not_finite_saves_nothing(finished_run, toy_data, tmp_pat
         build_runner(toy_config(toy_data, tmp_path, checkpoint_minutes=0, **options)).train()
     assert ModelFolder(tmp_path / 'model').manifest()['domains'] == []
     assert not (tmp_path / 'state/checkpoint.pth').exists()
+
+
+def test_accumulated_steps_update_once_and_resume_exactly(
+    finished_run, toy_data, tmp_path, monkeypatch
+):
+    def runner(folder, **options):
+        options |= {'domain_defaults.optim_wrapper.accumulative_counts': 2, 'domain_order': 'park'}
+        return build_runner(
+            toy_config(
+                toy_data, tmp_path / folder, load_from=str(finished_run / 'model'), **options
+            )
+        )
+
+    (whole := runner('whole')).train()
+    assert {int(state['step']) for state in whole.optim_wrapper.optimizer.state.values()} == {2}
+    with stop_at(monkeypatch, 3):
+        runner('broken', checkpoint_minutes=0).train()
+    runner('broken', resume=True).train()
+    assert model_files(tmp_path / 'broken') == model_files(tmp_path / 'whole')
+
+
+def test_the_flags_and_tensorboard(finished_run, toy_data, tmp_path):
+    events = pytest.importorskip('tensorboard.backend.event_processing.event_accumulator')
+    options = {'default_hooks.logger.interval': 1, 'domain_defaults.param_scheduler': []}
+    cfg = toy_config(
+        toy_data, tmp_path, load_from=str(finished_run / 'model'), domain_order='park', **options
+    )
+    cfg.visualizer.update(name='board', vis_backends=[dict(type='TensorboardVisBackend')])
+    config = save_config(cfg, tmp_path / 'config.json')
+    assert main(['train', config, '--amp', '--auto-scale-lr']) == 0
+    board = events.EventAccumulator(str(next(tmp_path.glob('*/vis_data')))).Reload()
+    assert [event.value for event in board.Scalars('lr')] == pytest.approx([0.03 * 2 / 4] * 4)
+    assert ModelFolder(tmp_path / 'model').load().dtype == torch.bfloat16
+
+    assert (
+        main(['test', config, str(tmp_path / 'model'), '--show-dir', str(tmp_path / 'shown')]) == 0
+    )
+    queries = Results.load(tmp_path / 'results/park.npz').query_embeddings
+    assert len(list(tmp_path.glob('shown/park/query_*.jpg'))) == len(queries) > 0
+
+
+def test_the_router_can_have_a_rate_of_its_own(finished_run, toy_data, tmp_path):
+    options = {'load_from': str(finished_run / 'model'), 'domain_defaults.router_lr': 0.5}
+    runner = build_runner(toy_config(toy_data, tmp_path, domain_order='park', **options))
+    signature = list(runner.train().domains[0].signature.parameters())
+    banks, routing = runner.optim_wrapper.optimizer.param_groups
+    assert (banks['initial_lr'], routing['initial_lr']) == (0.03, 0.5)
+    assert set(routing['params']) == set(signature) and set(banks['params']).isdisjoint(signature)
 
 
 def test_the_papers_config_says_what_data_to_get(tmp_path, monkeypatch, capsys):

@@ -82,20 +82,17 @@ def test_the_metric_damps_what_varies_within_a_person():
     assert top1(metric(descriptions[120:], state)) > 0.95
     embeddings = metric(descriptions[:120], state)
     strangers = (embeddings @ embeddings.T)[identities[:120, None] != identities[:120]]
-    factor, offset = state.calibration
     assert_close(embeddings.norm(dim=1), torch.ones(120))
-    assert_close(
-        torch.std_mean(factor * strangers + offset), (torch.tensor(0.15), torch.tensor(0.0))
-    )
+    assert_close(state.strangers, torch.stack([strangers.mean(), strangers.std()]))
 
 
 def test_a_gallery_of_look_alikes_is_calibrated_down_by_hand():
     look_alikes = np.hstack([np.eye(16), np.ones((16, 1))]) / 2**0.5  # all pairs: 0.5
     in_pairs, alone = np.arange(16) // 2, np.arange(16)
-    # Eight pairs weigh as much as training, where strangers had the mean 0 and the spread 0.15.
-    assert calibrate(look_alikes, in_pairs, (1, 0)) == pytest.approx([2, -0.5], abs=1e-5)
-    assert calibrate(look_alikes, alone, (1, 0)).tolist() == [1, 0]  # it may be one person
-    assert calibrate(look_alikes[:0], alone[:0], (3, -1)) == pytest.approx([3, -1])
+    # Eight pairs weigh as much as training, so the mean becomes 0.25.
+    assert calibrate(look_alikes, in_pairs, (0, 0.1)) == pytest.approx([4 / 3, -1 / 3], abs=1e-5)
+    assert calibrate(look_alikes, alone, (0, 0.1)).tolist() == [1, 0]  # it may be one person
+    assert calibrate(look_alikes[:0], alone[:0], (0.5, 0.44)) == pytest.approx([0.5, -0.25])
 
 
 def test_cached_stages_change_no_loss_and_run_once():

@@ -8,7 +8,7 @@ from mmpops.search.matches import clock
 from mmpops.search.store import Picture, Source, Store
 
 QUERY = dict(a=np.array([1.0, 0]), b=np.array([0, 1.0]))
-PRIORS = dict(a=(1, 0), b=(2, 0.5))
+PRIORS = dict(a=(0, 0.1), b=(0.5, 0.1))
 
 
 def gallery_of(folder, **files):
@@ -47,7 +47,7 @@ def test_each_image_is_compared_under_its_own_bank(tmp_path_factory, people):
         f'{n}.jpg': [(None, bank, [[x / 64, y / 64]])] for n, (bank, x, y) in enumerate(people)
     }
     hits = gallery_of(tmp_path_factory.mktemp('index'), **files).rank(QUERY, 5, 0.6)
-    expected = [x / 64 if bank == 'a' else 2 * y / 64 + 0.5 for bank, x, y in people]
+    expected = [x / 64 if bank == 'a' else 2 * y / 64 - 1 for bank, x, y in people]
     assert [hit.similarity for hit in hits] == pytest.approx(sorted(expected)[::-1][:5], abs=1e-6)
     assert all(hit.similarity == pytest.approx(expected[hit.picture - 1], abs=1e-6) for hit in hits)
 

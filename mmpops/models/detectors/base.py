@@ -10,6 +10,7 @@ from mmengine import dist
 from torch import Tensor, nn
 
 from mmpops.errors import InputError
+from mmpops.evaluation.calibration import UNFITTED
 from mmpops.models.detectors.domain import Domain
 from mmpops.models.layers.fast import use_fast_layers
 from mmpops.models.layers.precision import PRECISIONS, compute_dtype, return_fp32, take_fp32
@@ -93,10 +94,10 @@ class ContinualDetector(TwoStageDetector):
         """The weights that every domain trains again."""
         raise NotImplementedError
 
-    def calibration_of(self, name: str) -> list[float]:
-        """The factor and offset of a domain's similarities, as far as training has fitted them."""
+    def strangers_in(self, name: str) -> Sequence[float]:
+        """The mean and spread of their similarity in a domain, as far as training has fitted it."""
         state = self.domains[self.domain_names.index(name)].metric
-        return state.calibration.tolist() if self.metric else [1.0, 0.0]
+        return state.strangers.tolist() if self.metric else UNFITTED
 
     def add_domain(self, name: str, scale: Sequence[int]) -> Domain:
         """Append an untrained, frozen domain."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmpops.evaluation.calibration import calibration_of
+from mmpops.evaluation.calibration import UNFITTED
 from mmpops.models.metrics import colour
 from mmpops.registry import MODELS
 
@@ -20,8 +20,7 @@ class WhitenedMetric(nn.Module):
 
     For each of the two cues, a domain keeps a linear map that damps the directions in which one
     person varies there: pose, light, background and the detector's aim. It is computed in closed
-    form after training, and so is the calibration, which gives the similarity of two strangers
-    the same mean and spread in every domain.
+    form after training, and so are the mean and spread of the similarity between strangers.
 
     Args:
         channels: Of the network's embedding.
@@ -49,7 +48,7 @@ class WhitenedMetric(nn.Module):
         state = nn.Module()
         state.register_buffer('mean', torch.zeros(sum(self.cues)))
         state.register_buffer('projection', torch.zeros(sum(self.cues), self.out_channels))
-        state.register_buffer('calibration', torch.tensor([1.0, 0.0]))
+        state.register_buffer('strangers', torch.tensor(UNFITTED))
         return state
 
     def describe(self, embeddings: Tensor, image: Tensor, boxes: Tensor) -> Tensor:
@@ -84,9 +83,8 @@ class WhitenedMetric(nn.Module):
         step = -(-len(identities) // _PEOPLE_TO_CALIBRATE)
         sample, people = self(descriptions[::step], state), identities[::step]
         strangers = (sample @ sample.T)[people[:, None] != people]
-        if len(strangers) > 1 and strangers.std() > 0:
-            moments = float(strangers.mean()), float(strangers.std())
-            state.calibration.copy_(torch.from_numpy(calibration_of(*moments)))
+        if len(strangers) > 1:
+            state.strangers.copy_(torch.stack([strangers.mean(), strangers.std()]))
 
 
 def _whitening(centred: Tensor, identities: Tensor, width: int, shrinkage: float) -> Tensor:
