@@ -1,8 +1,9 @@
 """The ``mmpops`` command. It imports nothing heavy until a subcommand runs."""
 
 import importlib
+import signal
 import sys
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
@@ -23,6 +24,10 @@ NAME = 'the name of a domain'
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     module, function = args.target.split('.')
+    if argv is None:  # unwind as for Ctrl-C, so that sampled frames are deleted
+        for name in {'SIGTERM', 'SIGHUP'} & set(dir(signal)):
+            if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+                signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     try:
         getattr(importlib.import_module(f'mmpops.commands.{module}'), function)(args)
     except (InputError, OSError) as error:
@@ -99,7 +104,7 @@ def _for_footage(command: Command) -> None:
     add('--out', metavar='INDEX', required=True, help='the index folder to make or add to')
     add('--rate', type=float, help='frames a second of video; default 1')
     add('--domain', help='use this domain, and do not route')
-    add('--route-frames', action='store_true', default=None, help='and not each video once')
+    add('--route-frames', action=BooleanOptionalAction, help='or each video once')
     _launcher(index)
 
     search = command('search', 'search.run', 'Find a person in an index.', index=INDEX)

@@ -1,13 +1,16 @@
-"""Writing a file so that a kill or a full disk leaves the old one whole."""
+"""Writing a file so that a kill, a full disk or a rival leaves the old one whole."""
 
 import json
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mmpops.errors import InputError
+from filelock import FileLock, Timeout
+
+from mmpops.errors import InputError, blame
 
 
 @contextmanager
@@ -24,6 +27,24 @@ def replacing(path: Path) -> Iterator[Path]:
         raise InputError(f'{path}: {error.strerror or error}') from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: str | Path, complaint: str) -> Iterator[None]:
+    """Refuse a folder that another job is writing to."""
+    try:
+        held = FileLock(Path(folder) / '.lock').acquire(timeout=0)
+    except Timeout:
+        raise InputError(f'{folder}: {complaint}') from None
+    with held:
+        yield
+
+
+def check_writable(folder: Path) -> None:
+    """Find out now whether a folder can be made or added to."""
+    with blame(folder):
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -82,7 +82,6 @@ def toy_daps(data_root, work_dir, **overrides):
     cfg = small_seqnet('daps/daps_r18_minibench-mall.py', pretrain=None, log_level='WARNING')
     cfg.update(data_root=str(data_root), work_dir=str(work_dir))
     cfg.domains = [dict(name='night', data='night', source='park', steps=8, test_scale=(224, 112))]
-    cfg.domain_defaults.optim_wrapper.optimizer.pop('fused')  # not on the CPU before torch 2.4
     cfg.merge_from_dict(overrides)
     return cfg
 

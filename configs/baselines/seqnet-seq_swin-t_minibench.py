@@ -23,7 +23,7 @@ model = dict(
     ),
 )
 del swin
-adamw = dict(optimizer=dict(type='AdamW', lr=2e-4, weight_decay=0.05, fused=True))
+adamw = dict(optimizer=dict(type='AdamW', lr=2e-4, weight_decay=0.05))
 pretrain = dict(steps=300, optim_wrapper=adamw)
 domain_defaults = dict(optim_wrapper=adamw)
 testing = dict(resize_first=True)

@@ -6,7 +6,7 @@ _base_ = [
 ]
 
 data_root = 'data/minibench'
-adamw = dict(type='AdamW', weight_decay=0.05, fused=True)
+adamw = dict(type='AdamW', weight_decay=0.05)
 pretrain = dict(
     data='campus',
     steps=700,

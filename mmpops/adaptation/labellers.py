@@ -33,6 +33,7 @@ class DynamicClustering(Resizable):
         confident_score: The least score of a pseudo box.
         hard_score: The least score of a hard case, which is only a negative. ``None`` for none.
         duplicate_iou: A hard case overlaps no pseudo box by more than this.
+        zoom: Detect at this multiple of the domain's size, to find people whom training would miss.
         momentum: The weight of the old value in the box and feature memories.
         temperature: Of the memory's loss.
         clustering: Keywords of :func:`mmpops.adaptation.clustering.cluster`.
@@ -49,12 +50,13 @@ class DynamicClustering(Resizable):
         confident_score: float = 0.95,
         hard_score: float | None = 0.8,
         duplicate_iou: float = 0.5,
+        zoom: float = 1.0,
         momentum: float = 0.2,
         temperature: float = 0.05,
         clustering: dict | None = None,
     ) -> None:
         super().__init__()
-        self.first_epoch, self.duplicate_iou = first_epoch, duplicate_iou
+        self.first_epoch, self.duplicate_iou, self.zoom = first_epoch, duplicate_iou, zoom
         self.confident_score, self.hard_score = confident_score, hard_score
         self.clustering = dict(clustering or {})
         self.memory = HybridMemory(temperature, momentum)
@@ -140,13 +142,13 @@ class FootageLabeller(DynamicClustering):
     Where the model has a metric, it is fitted to the tracks, and people are clustered under it.
 
     Args:
-        num_rounds: Of labelling in a stage. One more follows it, for the metric.
+        num_rounds: Of labelling in a stage.
         **kwargs: Of :class:`DynamicClustering`.
     """
 
     def __init__(self, num_rounds: int = 2, **kwargs: Any) -> None:
         clustering = dict(k1=20, k2=4)
-        defaults = dict(confident_score=0.8, hard_score=None, clustering=clustering)
+        defaults = dict(confident_score=0.8, hard_score=None, zoom=1.5, clustering=clustering)
         super().__init__(**defaults | kwargs)  # type: ignore[arg-type]
         self.num_rounds = num_rounds
 

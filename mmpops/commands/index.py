@@ -17,11 +17,16 @@ def run(args: Namespace) -> None:
     if not is_main_process():
         return
     for problem in done.problems:
-        print(f'Skipped {printable(problem)}', file=sys.stderr)
+        print(f'Unreadable: {printable(problem)}', file=sys.stderr)
     print(
         f'Indexed {done.people} people in {done.pictures} pictures. Files: {done.files} indexed, '
         f'{done.unchanged} unchanged, {len(done.problems)} unreadable.'
     )
+    if done.ignored:
+        kinds = (
+            f'{count} {suffix or "without a suffix"}' for suffix, count in done.ignored.items()
+        )
+        print(f'Ignored, as of no known type: {printable(", ".join(kinds))}.')
     if done.unfamiliar:
         print(
             f'{done.unfamiliar} pictures are unlike every learned domain; '

@@ -27,6 +27,7 @@ from mmpops.engine.self_training import FEWEST_BOXES, nobody_in
 from mmpops.engine.stages import PRETRAINING
 from mmpops.engine.testing import Tester
 from mmpops.errors import InputError, blame, raise_problems
+from mmpops.files import check_writable
 from mmpops.media.images import read_image
 from mmpops.models.detectors.domain import check_domain_name
 from mmpops.progress_bar import with_progress
@@ -48,6 +49,7 @@ def run(args: Namespace) -> None:
 def _config_for(folder: ModelFolder, args: Namespace) -> Config:
     cfg = load_config(config_folder() / 'pops_plus/pops-plus_swin-t_learn.py')
     check_domain_name(args.name)
+    check_writable(folder.path)
     if args.new:
         if folder.path.exists() and (folder.path.is_file() or any(folder.path.iterdir())):
             raise InputError(f'{folder.path}: already exists; leave out --new to add to a model')
@@ -106,7 +108,9 @@ def _plan(cfg: Config, folder: ModelFolder, split: Split, args: Namespace) -> di
     cfg.pretrain.train_pipeline[1].scale = (recipe.choose_scale(given.scenes) if given else scale)[
         :1
     ] * 2
-    seconds += _expected_seconds(cfg, base, len(split.scenes), args.new)
+    seconds += _expected_seconds(
+        cfg, base, len(split.scenes), args.new, bool(drawer) or _has_boxes(split)
+    )
     people = f'{len(split.appearances)} identities' if split.appearances else 'without identities'
     print(
         f'Learning {people} from {len(split.scenes)} images at {scale[0]} x {scale[1]}. '
@@ -120,9 +124,10 @@ def _plan(cfg: Config, folder: ModelFolder, split: Split, args: Namespace) -> di
     return {PRETRAINING: given or split, args.name: split}
 
 
-def _expected_seconds(cfg: Config, base: Any, num_images: int, new: bool) -> float:
+def _expected_seconds(cfg: Config, base: Any, num_images: int, new: bool, has_boxes: bool) -> float:
     (stage,) = cfg.domains
-    passes = 1 if stage['labelled'] else base.labeller.num_rounds + 2
+    rounds = 0 if stage['labelled'] else base.labeller.num_rounds
+    passes = 1 + rounds * (1 if has_boxes else base.labeller.zoom**2)
     tested, trained = passes * num_images, stage['steps'] * stage['batch_size']
     seconds = recipe.expected_seconds(base, stage['test_scale'], tested, trained)
     if new:

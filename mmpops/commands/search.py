@@ -10,10 +10,10 @@ from pathlib import Path
 from mmpops.errors import InputError, printable
 from mmpops.evaluation.report import markdown_table
 from mmpops.files import write_bytes
+from mmpops.search.answers import MAX_PANELS, Answer, as_html, as_png
 from mmpops.search.index import PersonIndex
 from mmpops.search.matches import MATCH_THRESHOLD, clock
 from mmpops.search.questions import Question, find_subject
-from mmpops.visualization.answers import MAX_PANELS, Answer, as_html, as_png
 
 
 def run(args: Namespace) -> None:

@@ -88,6 +88,12 @@ class ModelFolder:
         self._load(model, BASE, model.base_state())
         model.base_id = self.manifest()['base']
 
+    def load_as_start(self, model: ContinualDetector) -> None:
+        """The base or, for a method that trains the whole network, its latest weights."""
+        self.load_base(model)
+        if not model.prompts and self.manifest()['domains']:
+            self._load(model, SHARED, model.shared_state())
+
     def save_base(self, model: ContinualDetector, config: dict) -> None:
         """Start the folder, with no domain."""
         base = model.base_id = _fingerprint(model)
@@ -151,8 +157,8 @@ class ModelFolder:
                 f'{self.path}: its domains share weights, so changing one would change the others'
             )
 
-    def has_base_of(self, other: 'ModelFolder') -> bool:
-        return self.manifest()['base'] == other.manifest()['base']
+    def has_base_of(self, model: ContinualDetector) -> bool:
+        return self.manifest()['base'] == _fingerprint(model)
 
     def _load(self, model: ContinualDetector, file: str, wanted: dict[str, Tensor]) -> None:
         with self._open(self.path / file, self.manifest()['base']) as (tensors, _):

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from filelock import FileLock, Timeout
 from mmengine import dist
 
-from mmpops.errors import InputError
+from mmpops.errors import InputError, blame
+from mmpops.files import locked
 
 T = TypeVar('T')
 
@@ -31,7 +31,8 @@ def join_processes(launcher: str, **dist_cfg: Any) -> None:
         dist.init_dist(launcher, **dist_cfg)
     else:
         rank, world_size = (int(os.environ[name]) for name in _RANK_AND_SIZE[launcher])
-        torch.distributed.init_process_group('gloo', rank=rank, world_size=world_size)
+        with blame(f'--launcher {launcher}'):
+            torch.distributed.init_process_group('gloo', rank=rank, world_size=world_size)
 
 
 def from_main_process(compute: Callable[[], T]) -> T:
@@ -57,13 +58,10 @@ def share_batch_statistics(model: torch.nn.Module) -> None:
 
 @contextmanager
 def sole_writer(folder: str | Path, complaint: str) -> Iterator[None]:
-    """Refuse a folder that another job is writing to."""
+    """The first process holds the folder's lock for all."""
 
     def lock() -> None:
-        try:
-            stack.enter_context(FileLock(Path(folder) / '.lock', timeout=0))
-        except Timeout:
-            raise InputError(f'{folder}: {complaint}') from None
+        stack.enter_context(locked(folder, complaint))
 
     with ExitStack() as stack:
         from_main_process(lock)

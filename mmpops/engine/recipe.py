@@ -45,7 +45,7 @@ def choose_settings(scale: tuple[int, int], num_images: int) -> dict[str, Any]:
 
 
 @torch.no_grad()
-def expected_seconds(model: Any, size: Sequence[int], tested: int, trained: int) -> float:
+def expected_seconds(model: Any, size: Sequence[int], tested: float, trained: int) -> float:
     """For so many images of one size, from the time that a model with no domain takes for one."""
     image = torch.zeros(3, size[1], size[0], dtype=torch.uint8, device=model.device)
     times = []

@@ -82,13 +82,13 @@ class ContinualRunner(Runner):
             )
         stages = self._prepare('train', 'test')
         has_base = folder.exists() and not overwrite
+        if self._load_from:
+            ModelFolder(self._load_from).load_as_start(self.detector)
         if has_base:
-            if self._load_from and not folder.has_base_of(ModelFolder(self._load_from)):
+            if self._load_from and not folder.has_base_of(self.detector):
                 raise InputError(f'{self.work_dir}: was begun on another base than load_from has')
             folder.load_into(self.detector)
-        elif self._load_from:
-            ModelFolder(self._load_from).load_base(self.detector)
-        else:
+        elif not self._load_from:
             self.detector.init_weights()
         dist.barrier()  # every process has seen the work directory as it was
         if overwrite:  # only now, when nothing stands in the way of the new run

@@ -31,6 +31,7 @@ class SelfTraining:
         self.images = Split(
             first.source, [s for own in self.stage.train_splits for s in own.scenes]
         )
+        self._has_boxes = any(len(scene.boxes) for scene in self.images.scenes)
         self.rounds = self.labeller.rounds(self.stage.num_steps, self.stage.epoch_length)
         if alignment := getattr(self.model, 'alignment', None):
             alignment.set_sizes(self.stage.num_source_images, self.stage.num_images)
@@ -73,19 +74,27 @@ class SelfTraining:
         )
 
     def with_rows(self) -> Split:
-        """The images, with each pseudo box labelled by its row of the memory."""
-        return self.labeller.label(self.images)
+        """The images to train on, with each pseudo box labelled by its row of the memory.
+
+        One with no pseudo box may hold people who were missed. Only DAPS has a use for it.
+        """
+        split = self.labeller.label(self.images)
+        if self.stage.source_splits or self._has_boxes or not len(self.labeller.boxes):
+            return split
+        return Split(split.source, [scene for scene in split.scenes if len(scene.boxes)])
 
     def with_identities(self) -> Split:
         return self.labeller.label(self.images, self.labeller.classes.tolist())
 
     def _find_people(self) -> tuple[People, np.ndarray]:
         boxes = [scene.boxes for scene in self.images.scenes]
-        if any(map(len, boxes)):
+        if self._has_boxes:
             features = self._embed(self.images).numpy()
             scores = np.ones(len(features))
         else:
-            found = self.tester.detect(self.images.scenes, self.stage.name, self.scale, raw=True)
+            scale = [round(self.labeller.zoom * side) for side in self.stage.test_scale]
+            zoomed = self.scale if self.labeller.zoom == 1 else scale
+            found = self.tester.detect(self.images.scenes, self.stage.name, zoomed, raw=True)
             boxes = [output['boxes'] for output in found]
             scores, features = (
                 np.concatenate([o[k] for o in found]) for k in ('scores', 'embeddings')

@@ -47,10 +47,7 @@ class StageTrainer:
             self.teacher = SelfTraining(tester, stage, scale, self.runner.logger)
         self._train()
         model.finish_domain()
-        splits = stage.train_splits
-        if self.teacher and model.metric:
-            self.relabel()
-            splits = [self.teacher.with_identities()]
+        splits = [self.teacher.with_identities()] if self.teacher else stage.train_splits
         seed_everything(self.seed)
         fit_domain(tester, splits, scale)
         if model.with_reid:
@@ -64,14 +61,12 @@ class StageTrainer:
         dataset = PersonSearchDataset(
             splits, sources=stage.source_splits, pipeline=stage.train_pipeline
         )
-        sampler: Any = StepSampler(stage.num_images, stage.batch_size, self.seed, first_step)
+        size = len(dataset) - stage.num_source_images
+        sampler: Any = StepSampler(size, stage.batch_size, self.seed, first_step)
         if count := stage.num_source_images:
             source = StepSampler(count, stage.batch_size, self.seed + 1, first_step)
             sampler = PairedSampler(source, sampler)
         return training_loader(dataset, sampler, self.runner.cfg.get('num_workers'))
-
-    def relabel(self) -> None:
-        self.teacher.relabel()
 
     def save(self, step: int) -> None:
         """Write the checkpoint, given the number of steps done."""
@@ -113,6 +108,9 @@ class StageTrainer:
         runner, config = self.runner, copy.deepcopy(self.stage.optim_wrapper)
         if self.model.dtype == torch.float16:
             config['type'] = 'AmpOptimWrapper'  # for its loss scaling
+        trains_all = not self.model.prompts and config['optimizer']['type'] == 'AdamW'
+        if trains_all and torch.__version__ >= '2.4':
+            config['optimizer'].setdefault('fused', True)
         wrapper = runner.optim_wrapper = runner.build_optim_wrapper(config)
         own_rate = self.stage.router_lr and self.stage.is_domain
         routing = dict.fromkeys(self.model.domains[-1].signature.parameters() if own_rate else ())

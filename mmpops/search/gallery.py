@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from mmpops.evaluation.calibration import STRANGER_SPREAD, calibrate
+from mmpops.evaluation.calibration import calibrate
 from mmpops.search.store import Store
 
 _ROWS_AT_ONCE = 2048  # few enough to stay in the cache as float32
 _CANDIDATES = 4096
+_NEAR_MISS_MARGIN = 0.1
 _GAP_SECONDS, _NEXT_FRAME_SECONDS = 2.0, 15.0
 
 
@@ -89,7 +90,8 @@ class Gallery:
     def _take_appearance(self, left: np.ndarray, row: int, threshold: float) -> Hit:
         """Strike a sighting from ``left``, with the hits in the frames around it."""
         picture, similarity = int(self.picture_of[row]), float(left[row])
-        level, left[row] = min(threshold, similarity - STRANGER_SPREAD), -np.inf
+        level = threshold if similarity >= threshold else similarity - _NEAR_MISS_MARGIN
+        left[row] = -np.inf
         times = [float(self.pictures['time'][picture])]
         for step in (-1, 1):
             times += self._follow(left, picture, step, level)

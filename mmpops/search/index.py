@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from mmpops.search.indexing import Indexer, Job, Summary, Update, list_inputs, p
 from mmpops.search.inferencer import PersonSearchInferencer
 from mmpops.search.matches import MATCH_THRESHOLD, Match
 from mmpops.search.questions import Question, Subject, embed_subject, find_subject
-from mmpops.search.store import Store
+from mmpops.search.store import BUSY, Store
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -71,23 +72,23 @@ class PersonIndex:
         Args:
             inputs: One path or several.
             rate: Frames a second of video. Default 1.
-            domain: Use this bank, and do not route.
+            domain: Use this bank, and do not route. ``''`` routes again.
             route_frames: Route each frame of a video, not the video once.
         """
         if rate is not None and not 0 < rate < math.inf:
             raise InputError(f'the rate must be above 0, not {rate}')
-        if domain is not None:
+        if domain:
             self.inferencer.folder.check_has_domain(domain)
         asked = dict(rate=rate, domain=domain, route_frames=route_frames)
-        asked = {key: value for key, value in asked.items() if value is not None}
-        files, summary = list_inputs(_listed(inputs)), Summary()
-        if dist.is_main_process():
-            self._store = self._store or Store(self.folder, create=True)
-        with sole_writer(self.folder, 'another process is adding to it'):
+        asked = {key: value or None for key, value in asked.items() if value is not None}
+        summary = Summary()
+        files = list_inputs(_listed(inputs), summary)
+        from_main_process(self._create)
+        with sole_writer(self.folder, BUSY):
             jobs = from_main_process(lambda: self._begin(files, asked, summary))
             with progress_bar('Indexing', sum(job.source.size for job in jobs)) as advance:
                 for updates in self._updates(jobs):
-                    self._save(updates, summary)
+                    from_main_process(partial(self._save, updates, summary))
                     advance(sum(update.share * update.source.size for update in updates))
         return summary
 
@@ -168,7 +169,10 @@ class PersonIndex:
                 )
         return list(banks)
 
-    def _begin(self, files: list[Path], asked: dict[str, Any], summary: Summary) -> list[Job]:
+    def _create(self) -> None:
+        self._store = self._store or Store(self.folder, create=True)
+
+    def _begin(self, files: dict[str, str], asked: dict[str, Any], summary: Summary) -> list[Job]:
         with self.store.transaction(write=True):
             self._check_model()
             folder, base = self.inferencer.folder.path.resolve(), str(self.model.base_id)
@@ -176,12 +180,11 @@ class PersonIndex:
             return plan(self.store, files, asked, summary)
 
     def _updates(self, jobs: list[Job]) -> Iterator[list[Update]]:
-        """In the first process, the updates of all. The others only hand theirs over."""
+        """The next updates of all processes, until each has done its share of the jobs."""
         rank, world_size = dist.get_dist_info()
         own = Indexer(self.inferencer).run(jobs[rank::world_size])
         while any(shares := dist.all_gather_object(next(own, []))):
-            if rank == 0:
-                yield [update for share in shares for update in share]
+            yield [update for share in shares for update in share]
 
     def _save(self, updates: list[Update], summary: Summary) -> None:
         with self.store.transaction(write=True):

@@ -1,5 +1,7 @@
 """Runs a model over the files that an index lacks."""
 
+import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -17,10 +19,10 @@ from mmpops.media.listing import MEDIA_SUFFIXES, is_video, list_files
 from mmpops.media.video import Video
 from mmpops.models.detectors.dispatch import route_together
 from mmpops.search.inferencer import PersonSearchInferencer
-from mmpops.search.store import Picture, Source, Store
+from mmpops.search.store import Picture, Source, Store, version_of
 
 IMAGE_SETTINGS: dict[str, Any] = dict(domain=None)
-VIDEO_SETTINGS: dict[str, Any] = dict(domain=None, rate=1.0, route_frames=False)
+VIDEO_SETTINGS: dict[str, Any] = dict(domain=None, rate=1.0, route_frames=None)
 _FRAMES_TO_ROUTE = 8
 _CROP_PIXELS, _CROP_QUALITY = 128, 80
 
@@ -44,7 +46,10 @@ class Update(NamedTuple):
 
 @dataclass
 class Summary:
-    """What one call added. ``problems`` names each unreadable file and the cause."""
+    """What one call added.
+
+    ``problems`` names each unreadable file and the cause. ``ignored`` counts other files by suffix.
+    """
 
     files: int = 0
     pictures: int = 0
@@ -52,6 +57,7 @@ class Summary:
     unfamiliar: int = 0
     unchanged: int = 0
     problems: list[str] = field(default_factory=list)
+    ignored: Counter[str] = field(default_factory=Counter)
 
     def count(self, update: Update) -> None:
         self.files += update.complete
@@ -60,41 +66,44 @@ class Summary:
         self.unfamiliar += sum(picture.unfamiliar for picture in update.pictures)
 
 
-def list_inputs(inputs: Iterable[str | Path]) -> list[Path]:
-    """The true path of each file, once."""
+def list_inputs(inputs: Iterable[str | Path], summary: Summary) -> dict[str, str]:
+    """For the true path of each file, the absolute path under which it was found."""
     files = []
-    for entry in (Path(entry).expanduser() for entry in inputs):
-        if not entry.exists():
+    for entry in map(os.path.expanduser, inputs):
+        if not os.path.exists(entry):
             raise InputError(f'{entry}: does not exist')
-        own = [entry / n for n in list_files(entry, MEDIA_SUFFIXES)] if entry.is_dir() else [entry]
+        own = [Path(entry)]
+        if os.path.isdir(entry):
+            found = [Path(entry, name) for name in list_files(Path(entry), None, summary.problems)]
+            own = [path for path in found if path.suffix.lower() in MEDIA_SUFFIXES]
+            summary.ignored.update(path.suffix.lower() for path in set(found) - set(own))
         if not own:
-            raise InputError(f'{entry}: holds no images or videos')
+            raise InputError(f'{entry}: holds no images or videos of a known type')
         files += own
-    return list(dict.fromkeys(file.resolve() for file in files))
+    return {os.path.realpath(file): os.path.abspath(file) for file in files}
 
 
-def plan(store: Store, files: Sequence[Path], asked: dict[str, Any], summary: Summary) -> list[Job]:
+def plan(store: Store, files: dict[str, str], asked: dict[str, Any], summary: Summary) -> list[Job]:
     """A file is indexed anew if it has changed, or if a setting in ``asked`` differs."""
     jobs = []
-    for file in files:
+    for file, listed in files.items():
         try:
             with blame(file):
-                status = file.stat()
+                version = version_of(file)
         except InputError as error:
             summary.problems.append(str(error))
             continue
-        stored, complete, last_frame = store.progress_of(str(file)) or (None, False, None)
+        stored, complete, last_frame = store.progress_of(file) or (None, False, None)
         settings = (
-            stored.settings if stored else VIDEO_SETTINGS if is_video(file) else IMAGE_SETTINGS
+            stored.settings if stored else VIDEO_SETTINGS if is_video(listed) else IMAGE_SETTINGS
         )
         settings = {key: asked.get(key, value) for key, value in settings.items()}
-        source = Source(str(file), status.st_size, status.st_mtime_ns, settings)
-        if source == stored and complete:
+        source = Source(file, *version, settings, listed)
+        same = stored == source._replace(listed='')
+        if same and complete:
             summary.unchanged += 1
         else:
-            jobs.append(
-                Job(source, last_frame if source == stored and last_frame is not None else -1)
-            )
+            jobs.append(Job(source, last_frame if same and last_frame is not None else -1))
     return jobs
 
 
@@ -105,11 +114,11 @@ class Indexer:
         self.inferencer, self.model = inferencer, inferencer.model
 
     def run(self, jobs: Sequence[Job]) -> Iterator[list[Update]]:
-        images = [job.source for job in jobs if not is_video(job.source.path)]
+        images = [job.source for job in jobs if not is_video(job.source.listed)]
         for domain in dict.fromkeys(source.settings['domain'] for source in images):
             for batch in _batches(s for s in images if s.settings['domain'] == domain):
                 yield self._images(batch, domain)
-        for job in (job for job in jobs if is_video(job.source.path)):
+        for job in (job for job in jobs if is_video(job.source.listed)):
             try:
                 yield from ([update] for update in self._video(*job))
             except InputError as error:
@@ -142,7 +151,7 @@ class Indexer:
             yield Update(source, pictures, False, resumed + len(frames) / len(numbers))
             done, resumed = done + len(frames), 0
         if done < len(numbers):
-            raise InputError(f'{source.path}: is damaged: read {done} of {len(numbers)} frames')
+            raise InputError(f'{source.path}: is damaged: indexed {done} of {len(numbers)} frames')
         yield Update(source, share=0)
 
     def _route(self, video: Video) -> dict[str, Any]:

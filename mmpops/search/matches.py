@@ -20,7 +20,7 @@ class Match:
         frame, time: Of the appearance's best sighting. ``None`` in an image.
         start, end: The times of its first and last sighting, in seconds.
         crop: A small JPEG of the person.
-        source_size: The file's bytes when it was indexed.
+        version: The file's size and time of change when it was indexed.
     """
 
     source: str
@@ -34,10 +34,10 @@ class Match:
     start: float | None
     end: float | None
     crop: bytes = field(repr=False)
-    source_size: int = field(repr=False)
+    version: tuple[int, int] = field(repr=False)
 
     def to_json(self) -> dict[str, Any]:
-        hidden = 'crop', 'source_size'
+        hidden = 'crop', 'version'
         return {k: v for k, v in asdict(self).items() if k not in hidden and v is not None}
 
     @property

@@ -15,7 +15,6 @@ from mmpops.media.video import Video
 from mmpops.models.detectors.dispatch import route_together
 from mmpops.search.inferencer import PersonSearchInferencer
 
-_SURE_SCORE = 0.7
 _DOMINANT_AREA = 4  # times that of anyone else
 _NARROWEST_SCENE = 240
 _USUAL_HEIGHT = 112
@@ -63,11 +62,8 @@ def find_subject(inferencer: PersonSearchInferencer, question: Question) -> Subj
     if not len(boxes):
         raise InputError(f'{question.name}: found nobody; give --box, or --crop if it is a crop')
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
-    largest = np.argmax(areas * (scores >= _SURE_SCORE))
-    rivals = (scores >= min(_SURE_SCORE, scores[largest])) & (
-        _DOMINANT_AREA * areas > areas[largest]
-    )
-    if rivals.sum() == 1:
+    largest = areas.argmax()
+    if (_DOMINANT_AREA * areas > areas[largest]).sum() == 1:
         return Subject(pixels, boxes[largest])
     choices = [
         '\n  --box {:.0f} {:.0f} {:.0f} {:.0f}'.format(*boxes[row])

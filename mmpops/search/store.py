@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmpops.errors import InputError
+from mmpops.errors import InputError, blame
+from mmpops.files import locked
 
 FORMAT_VERSION = 1
 DATABASE = 'index.sqlite'
+BUSY = 'another process is changing it'
 
 _SCHEMA = f"""
 PRAGMA user_version = {FORMAT_VERSION};
@@ -21,7 +23,8 @@ CREATE TABLE model (folder BLOB, base TEXT);
 CREATE TABLE banks (name TEXT PRIMARY KEY, digest TEXT);
 CREATE TABLE sources (
     id INTEGER PRIMARY KEY, path BLOB UNIQUE, size INTEGER, modified INTEGER, settings TEXT,
-    complete INTEGER);
+    complete INTEGER, listed BLOB);
+CREATE INDEX sources_as_listed ON sources (listed);
 CREATE TABLE pictures (
     id INTEGER PRIMARY KEY, source INTEGER REFERENCES sources ON DELETE CASCADE, frame INTEGER,
     time REAL, bank TEXT, unfamiliar INTEGER, count INTEGER, height REAL);
@@ -33,16 +36,26 @@ CREATE TABLE crops (
     picture INTEGER REFERENCES pictures ON DELETE CASCADE, number INTEGER, jpeg BLOB,
     PRIMARY KEY (picture, number))
 """
-_UNDER = '(path = :path OR (path > :inside AND path < :after))'
+_UNDER = 'SELECT id FROM sources WHERE {0} = :path OR ({0} > :inside AND {0} < :after)'
 
 
 class Source(NamedTuple):
-    """A file as it was when it was indexed, and the settings that it was indexed with."""
+    """A file as it was when it was indexed, and the settings that it was indexed with.
+
+    ``path`` has its links resolved, and ``listed`` is the absolute path under which it was found.
+    """
 
     path: str
     size: int
     modified: int
     settings: dict[str, Any]
+    listed: str = ''
+
+
+def version_of(path: str | Path) -> tuple[int, int]:
+    """A file's size and time of change."""
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns
 
 
 class Picture(NamedTuple):
@@ -76,7 +89,8 @@ class Store:
                 raise InputError(f'{self.folder}: is not an index: it has no {DATABASE}')
             if self.folder.exists() and (self.folder.is_file() or any(self.folder.iterdir())):
                 raise InputError(f'{self.folder}: is neither an index nor an empty folder')
-            self.folder.mkdir(parents=True, exist_ok=True)
+            with blame(self.folder):
+                self.folder.mkdir(parents=True, exist_ok=True)
         with self._blamed():
             self._db = sqlite3.connect(self.folder / DATABASE, timeout=600, isolation_level=None)
             for pragma in ('page_size = 16384', 'foreign_keys = ON', 'secure_delete = ON'):
@@ -141,9 +155,10 @@ class Store:
                 'DELETE FROM sources WHERE path = ? AND (size, modified, settings) != (?, ?, ?)',
                 key,
             )
-            run('INSERT OR IGNORE INTO sources VALUES (NULL, ?, ?, ?, ?, 0)', key)
+            run('INSERT OR IGNORE INTO sources VALUES (NULL, ?, ?, ?, ?, 0, NULL)', key)
             ((number,),) = self._all('SELECT id FROM sources WHERE path = ?', key[:1])
-            run('UPDATE sources SET complete = ? WHERE id = ?', (complete, number))
+            state = complete, os.fsencode(source.listed), number
+            run('UPDATE sources SET complete = ?, listed = ? WHERE id = ?', state)
             for p in pictures:
                 row = number, p.frame, p.time, p.bank, p.unfamiliar, len(p.boxes), p.height
                 picture = run(
@@ -161,21 +176,28 @@ class Store:
         """The numbers of the sources that are these files or lie in these folders."""
         numbers: set[int] = set()
         for path in paths:
-            own = bytes(Path(path).expanduser().resolve())
-            stem = own.rstrip(os.sep.encode())
-            bounds = dict(inside=stem + os.sep.encode(), after=stem + bytes([ord(os.sep) + 1]))
-            rows = self._all(f'SELECT id FROM sources WHERE {_UNDER}', dict(bounds, path=own))
+            rows = []
+            for spelling in (os.path.realpath, os.path.abspath) if str(path) else ():
+                own = os.fsencode(spelling(os.path.expanduser(path)))
+                inside, after = (
+                    own.rstrip(os.sep.encode()) + bytes([ord(os.sep) + n]) for n in (0, 1)
+                )
+                for column in ('path', 'listed'):
+                    rows += self._all(
+                        _UNDER.format(column), dict(path=own, inside=inside, after=after)
+                    )
             if not rows:
-                raise InputError(f'{self.folder}: holds nothing from {path}')
+                raise InputError(f'{self.folder}: holds nothing from {str(path)!r}')
             numbers.update(number for (number,) in rows)
         return sorted(numbers)
 
     def forget(self, paths: Iterable[str | Path]) -> int:
         """Delete sources and overwrite their bytes. Returns how many there were."""
-        with self.transaction(write=True):
-            numbers = self.sources_under(paths)
-            self._db.executemany('DELETE FROM sources WHERE id = ?', zip(numbers))
-        self._all('VACUUM')
+        with locked(self.folder, BUSY):
+            with self.transaction(write=True):
+                numbers = self.sources_under(paths)
+                self._db.executemany('DELETE FROM sources WHERE id = ?', zip(numbers))
+            self._all('VACUUM')
         return len(numbers)
 
     def summary(self) -> list[dict[str, Any]]:
@@ -190,7 +212,7 @@ class Store:
         ]
 
     def pictures(self) -> np.ndarray:
-        """A record array of all pictures, by source and time. ``bank`` counts through ``banks``."""
+        """All pictures as a record array, by source and time. ``bank`` indexes ``banks()``."""
         query = """SELECT id, source, time, bank, unfamiliar, count, height FROM pictures
             ORDER BY source, frame"""
         names = 'id', 'source', 'time', 'bank', 'unfamiliar', 'count', 'height'
@@ -204,15 +226,15 @@ class Store:
         return self._db.execute('SELECT picture, embeddings FROM people')
 
     def person(self, picture: int, number: int) -> dict[str, Any]:
-        query = """SELECT path, size, frame, time, bank, boxes, scores, jpeg FROM pictures
-            JOIN sources ON source = sources.id JOIN people ON people.picture = pictures.id
-            JOIN crops ON crops.picture = pictures.id WHERE pictures.id = ? AND number = ?"""
-        ((path, size, frame, time, bank, boxes, scores, crop),) = self._all(
-            query, (picture, number)
-        )
+        query = """SELECT path, size, modified, frame, time, bank, boxes, scores, jpeg
+            FROM pictures JOIN sources ON source = sources.id
+            JOIN people ON people.picture = pictures.id JOIN crops ON crops.picture = pictures.id
+            WHERE pictures.id = ? AND number = ?"""
+        (row,) = self._all(query, (picture, number))
+        path, size, modified, frame, time, bank, boxes, scores, crop = row
         box = np.frombuffer(boxes, '<f4').reshape(-1, 4)[number].tolist()
         score = float(np.frombuffer(scores, '<f4')[number])
-        where = dict(source=os.fsdecode(path), source_size=size, frame=frame, time=time)
+        where = dict(source=os.fsdecode(path), version=(size, modified), frame=frame, time=time)
         return dict(where, box=box, score=score, domain=bank, crop=crop)
 
     def _all(self, query: str, values: Any = ()) -> list[Any]:

@@ -57,6 +57,7 @@ def test_learning_names_what_it_lacks(model, toy_data, capsys):
 
     assert 'add --new' in error(model / 'typo', toy_data / 'park')
     assert 'already exists' in error(model, toy_data / 'park', '--new')
+    assert 'Not a directory' in error(model / 'manifest.json/x', toy_data / 'park', '--new')
     assert 'no such folder' in error(model, toy_data / 'absent')
 
 

@@ -15,6 +15,8 @@ from helpers import (
     toy_daps,
     write_video,
 )
+from safetensors.torch import load_file
+from torch.testing import assert_close
 
 from mmpops.commands import learn
 from mmpops.commands.run_config import build_runner, load_config
@@ -32,6 +34,16 @@ def test_daps_resumes_exactly(daps_run, toy_data, tmp_path, monkeypatch, step):
         build_runner(toy_daps(toy_data, tmp_path, checkpoint_minutes=0)).train()
     build_runner(toy_daps(toy_data, tmp_path, resume=True)).train()
     assert model_files(tmp_path) == model_files(daps_run)
+
+
+def test_load_from_starts_from_the_trained_network(daps_run, toy_data, tmp_path):
+    for _ in range(2):  # and resumes
+        options = {'load_from': str(daps_run / 'model'), 'domains.0.steps': 1, 'resume': True}
+        build_runner(toy_daps(toy_data, tmp_path, **options)).train()
+    assert_close(
+        load_file(tmp_path / 'model/base.safetensors'),
+        load_file(daps_run / 'model/shared.safetensors'),
+    )
 
 
 def test_the_target_is_images_alone(daps_run, toy_data, tmp_path):

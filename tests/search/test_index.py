@@ -132,6 +132,32 @@ def test_forgetting_leaves_no_trace_on_disk(index, footage, capsys):
     assert len(json.loads(run(capsys, 'sources', index.folder, '--json')[1])) == 2
 
 
+def test_a_linked_file_belongs_to_both_of_its_folders(index, footage, tmp_path):
+    (tmp_path / 'cache').mkdir()
+    for folder in ('footage', 'cache'):
+        shutil.copy(footage / 'walk.mp4', tmp_path / 'cache/blob')
+        (footage / 'gate' / f'{folder}.mp4').symlink_to(tmp_path / 'cache/blob')
+        (footage / 'gate' / f'{folder}.heic').touch()
+        assert index.add(footage / 'gate').ignored['.heic'] > 0
+        assert [own['pictures'] for own in index.store.summary() if 'blob' in own['source']] == [4]
+        index.forget(tmp_path / folder)
+        assert not any('blob' in own['source'] for own in index.store.summary())
+
+
+def test_an_empty_path_is_not_the_current_folder(index, footage, monkeypatch):
+    monkeypatch.chdir(footage)
+    for call in (index.forget, index.add):
+        with pytest.raises(InputError):
+            call('')
+    assert len(index.store.summary()) == 3
+
+
+def test_a_pinned_domain_can_be_released(index, footage):
+    for domain, expected in (('night', 'night'), (None, 'night'), ('', 'park')):
+        index.add(footage / 'gate', domain=domain)
+        assert index.store.summary()[0]['domains'] == [expected]
+
+
 def test_a_new_domain_keeps_the_index_and_a_changed_one_is_refused(
     index, model, footage, toy_data, daps_run, capsys
 ):
@@ -189,9 +215,9 @@ def test_an_unclear_query_says_what_it_needs(index, footage, capsys):
     [
         ([(30, 0.9)], 0),
         ([(9, 0.99), (60, 0.8)], 1),
-        ([(60, 0.55), (30, 0.9)], 1),
+        ([(60, 0.8), (30, 0.9)], None),
         ([(30, 0.6)], 0),
-        ([(30, 0.9), (60, 0.8)], None),
+        ([(30, 0.68), (30, 0.6)], None),
     ],
 )
 def test_only_one_clear_person_needs_no_box(people, chosen):
@@ -201,7 +227,7 @@ def test_only_one_clear_person_needs_no_box(people, chosen):
     question = Question(np.zeros((90, 120, 3), np.uint8))
     if chosen is None:
         with pytest.raises(
-            InputError, match=r'shows 2 people.*\n  --box 0 0 30 80 .*\n  --box 0 0 60 80'
+            InputError, match=r'shows 2 people.*\n  --box 0 0 .0 80 .*\n  --box 0 0 .0 80'
         ):
             find_subject(detector, question)
     else:
@@ -209,8 +235,9 @@ def test_only_one_clear_person_needs_no_box(people, chosen):
 
 
 def test_a_second_writer_and_a_damaged_or_newer_index_are_refused(index, footage, capsys):
-    with FileLock(index.folder / '.lock'), pytest.raises(InputError, match='another process'):
-        index.add(footage)
+    for call in (index.add, index.forget):
+        with FileLock(index.folder / '.lock'), pytest.raises(InputError, match='another process'):
+            call(footage)
     database = index.folder / 'index.sqlite'
     sqlite3.connect(database).execute('PRAGMA user_version = 2')
     assert 'format version 2' in run(capsys, 'sources', index.folder)[2]

@@ -80,11 +80,12 @@ def main() -> None:
         cosines = fill(index, real, args.people, queries)
         print(f'{sum(map(len, cosines.values()))} people under {len(real)} banks')
         print(f'mmpops search: {command_seconds(*search)}')
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+        print(f'Its peak memory: {peak / 2**20:.2f} GiB')
         first = seconds_of(partial(index.look_up, queries[0]))
         print(f'First look-up, which reads the index: {first:.2f} s')
         times = [1000 * seconds_of(partial(index.look_up, query)) for query in queries]
         print(f'Look-up: {statistics.median(times):.0f} ms, at most {max(times):.0f} ms')
-        print(f'Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GiB')
         print(f'Share of the float32 top 10: {recall(index, queries, cosines):.3f}')
 
 

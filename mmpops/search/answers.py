@@ -16,6 +16,7 @@ from mmpops.errors import InputError, printable
 from mmpops.media.images import decode_image, read_image
 from mmpops.media.video import Video
 from mmpops.search.matches import Match
+from mmpops.search.store import version_of
 from mmpops.visualization.matches import BLUE, GREEN, GREY, Panel, draw_panels
 
 MAX_PANELS = 500
@@ -37,7 +38,7 @@ def as_png(answers: Sequence[Answer]) -> bytes:
 
 def as_html(answers: Sequence[Answer], threshold: float) -> bytes:
     """One page that holds its pictures, runs no script and loads nothing."""
-    environment = Environment(loader=PackageLoader('mmpops.visualization', '.'), autoescape=True)
+    environment = Environment(loader=PackageLoader('mmpops.search', '.'), autoescape=True)
     environment.filters.update(
         printable=printable,
         jpeg=lambda content: f'data:image/jpeg;base64,{base64.b64encode(content).decode()}',
@@ -73,7 +74,7 @@ def _panels(answer: Answer) -> list[Panel]:
 def _scenes(matches: list[Match]) -> Iterator[tuple[int | None, np.ndarray]]:
     """The frames of matches in one file."""
     path, frames = Path(matches[0].source), [m.frame for m in matches if m.frame is not None]
-    if path.stat().st_size == matches[0].source_size:
+    if version_of(path) == matches[0].version:
         if frames:
             yield from ((frame.number, frame.pixels) for frame in Video(path).read(frames))
         else:
