@@ -1,4 +1,6 @@
 Import:
 - configs/baselines/metafile.yml
+- configs/daps/metafile.yml
 - configs/pops/metafile.yml
 - configs/pops_plus/metafile.yml
+- configs/seqnet/metafile.yml

@@ -8,22 +8,22 @@ Models:
     Dataset: campus
     Steps: 30
     Seeds: 1
-    Metrics: {mAP: 12.6, Top-1: 20.7, Det. AP: 57.8, Forgetting: -12.6}
+    Metrics: {mAP: 27.3, Top-1: 38.4, Det. AP: 71.3, Forgetting: 0.1}
   - Task: Person Search
     Dataset: mall
     Steps: 30
     Seeds: 1
-    Metrics: {mAP: 17.3, Top-1: 31.5, Det. AP: 64.0, Forgetting: 6.5}
+    Metrics: {mAP: 29.7, Top-1: 40.7, Det. AP: 73.5, Forgetting: -0.9}
   - Task: Person Search
     Dataset: street
     Steps: 30
     Seeds: 1
-    Metrics: {mAP: 16.6, Top-1: 42.1, Det. AP: 75.6}
+    Metrics: {mAP: 25.5, Top-1: 42.1, Det. AP: 75.7}
   - Task: Person Search
     Dataset: mean
     Steps: 30
     Seeds: 1
-    Metrics: {mAP: 15.5, Top-1: 31.4, Det. AP: 65.8, Forgetting: -3.0}
+    Metrics: {mAP: 27.5, Top-1: 40.4, Det. AP: 73.5, Forgetting: -0.4}
   Config: configs/baselines/coda-p_swin-t_minibench.py
 - Name: dualprompt_swin-t_minibench
   In Collection: baselines

@@ -35,20 +35,20 @@ Models:
     Dataset: campus
     Steps: 30
     Seeds: 1
-    Metrics: {mAP: 0.0, Top-1: 0.0, Det. AP: 0.0, Forgetting: 0.0, Routing: 100.0}
+    Metrics: {mAP: 25.9, Top-1: 36.7, Det. AP: 68.4, Forgetting: 0.0, Routing: 100.0}
   - Task: Person Search
     Dataset: mall
     Steps: 30
     Seeds: 1
-    Metrics: {mAP: 26.3, Top-1: 38.9, Det. AP: 65.3, Forgetting: 0.0, Routing: 100.0}
+    Metrics: {mAP: 27.8, Top-1: 37.0, Det. AP: 73.5, Forgetting: 0.0, Routing: 100.0}
   - Task: Person Search
     Dataset: street
     Steps: 30
     Seeds: 1
-    Metrics: {mAP: 16.3, Top-1: 26.3, Det. AP: 45.9, Routing: 100.0}
+    Metrics: {mAP: 26.0, Top-1: 44.7, Det. AP: 78.1, Routing: 100.0}
   - Task: Person Search
     Dataset: mean
     Steps: 30
     Seeds: 1
-    Metrics: {mAP: 14.2, Top-1: 21.7, Det. AP: 37.1, Forgetting: 0.0, Routing: 100.0}
+    Metrics: {mAP: 26.5, Top-1: 39.5, Det. AP: 73.3, Forgetting: 0.0, Routing: 100.0}
   Config: configs/pops/pops-attention_swin-t_minibench.py

@@ -1,4 +1,4 @@
-"""An index's embeddings in memory, and the exact ranking of a query against all of them."""
+"""An index's embeddings in memory, and the ranking of a query against every one of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -9,7 +9,6 @@ import torch
 from mmpops.evaluation.calibration import calibrate
 from mmpops.search.store import Store
 
-_ROWS_AT_ONCE = 2048  # few enough to stay in the cache as float32
 _CANDIDATES = 4096
 _NEAR_MISS_MARGIN = 0.1
 _GAP_SECONDS, _NEXT_FRAME_SECONDS = 2.0, 15.0
@@ -124,9 +123,11 @@ def _embeddings_by_kind(
 
 
 def _dot(embeddings: np.ndarray, query: np.ndarray) -> np.ndarray:
-    """Float16 (N, C) by (C,), computed in float32."""
+    """Float16 (N, C) by (C,). The best are computed in float32, and the rest to about 0.001."""
     rows, vector = torch.from_numpy(embeddings), torch.tensor(query, dtype=torch.float32)
-    products, block = torch.empty(len(rows)), torch.empty(_ROWS_AT_ONCE, len(vector))
-    for own, out in zip(rows.split(_ROWS_AT_ONCE), products.split(_ROWS_AT_ONCE)):
-        torch.mv(block[: len(own)].copy_(own), vector, out=out)
+    if torch.__version__ < '2.6':  # which has no fast float16 product on the CPU
+        return torch.cat([own.float() @ vector for own in rows.split(_CANDIDATES)]).numpy()
+    products = torch.mv(rows, vector.half()).float()
+    best = products.topk(min(len(rows), _CANDIDATES), sorted=False).indices
+    products[best] = rows[best].float() @ vector
     return products.numpy()

@@ -1,16 +1,21 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import figures
 import misrouting
+import numpy as np
 import pytest
 import yaml
 import zoo
-from helpers import ROOT, save_config, small_config, toy_config
+from helpers import ROOT, save_config, small_config, small_seqnet, toy_config
 from PIL import Image
+from search_quality import judge
 from timing import measure
 from workload import Workload
+
+from mmpops.datasets import Scene, Split
 
 
 def test_zoo_trains_once_and_writes_the_tables(toy_data, finished_run, tmp_path):
@@ -58,6 +63,22 @@ def test_the_benchmark_finds_every_part(tmp_path, baseline, training):
     parts = {'routing', 'backbone', 'pyramid', 'proposals', 'box head', 're-id', 'other'}
     assert result['parts_ms'].keys() == parts | ({'backward'} if training else set())
     assert json.loads(json.dumps(result)) == result
+
+
+def test_the_benchmark_times_daps(tmp_path):
+    config = save_config(
+        small_seqnet('daps/daps_r50_cuhk-sysu-to-prw.py'), tmp_path / 'config.json'
+    )
+    assert measure(Workload(config, (), tmp_path, (128, 96), 2, 1, 1), True, False)['model_ms'] > 0
+
+
+def test_search_quality_judges_by_hand(tmp_path):
+    box = np.array([0.0, 0, 20, 50])
+    scenes = [Scene(f'{n}.jpg', tmp_path, box[None], ['a' if n < 3 else 'b']) for n in range(4)]
+    split = Split(tmp_path, scenes)
+    ranked = (0, 1.0), (3, 0.9), (1, 0.8), (1, 0.7)  # itself, a stranger, a hit and its duplicate
+    found = [SimpleNamespace(source=str(scenes[n].path), box=box, similarity=x) for n, x in ranked]
+    assert judge(split, split.query_for('a', 0, box), found) == (0.25, 0.8, 0.9)
 
 
 def test_misrouting_measures_each_domain(toy_data, plus_run, capsys):

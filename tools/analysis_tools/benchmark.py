@@ -29,6 +29,7 @@ def parse_args() -> Namespace:
     add('--tasks', nargs='+', choices=['inference', 'training'], default=['inference', 'training'])
     add('--domains', nargs='+', type=int, default=[], help='also time these numbers of domains')
     add('--also', nargs='+', default=[], metavar='CONFIG', help='other models to time')
+    add('--only', nargs='+', default=[], metavar='CONFIG', help='time these and nothing else')
     add('--cfg-options', nargs='+', default=[], metavar='KEY=VALUE', help='for every model')
     add('--no-compile', action='store_true', help='on a GPU, leave out the compiled variant')
     add('--json', action='store_true', help='print one JSON object')
@@ -44,6 +45,8 @@ def _measure(workload: Workload, training: bool, thorough: bool) -> dict[str, An
 
 def variants(paper: Workload, args: Namespace, task: str) -> dict[str, tuple[Workload, bool]]:
     """What to time, and whether to break it down."""
+    if args.only:
+        return {Path(file).stem: (replace(paper, config=file), False) for file in args.only}
     timed = {'baseline': (replace(paper, baseline=True), True), 'mmpops': (paper, True)}
     if ON_GPU and not args.no_compile:
         timed['compiled'] = replace(paper, compiled=True), False
@@ -72,7 +75,9 @@ def run(args: Namespace, folder: Path) -> dict[str, Any]:
                 results[name] = pool.submit(
                     _measure, workload, task == 'training', thorough
                 ).result()
-        report[f'{task}_speedup'] = results['baseline']['model_ms'] / results['mmpops']['model_ms']
+        if not args.only:
+            speedup = results['baseline']['model_ms'] / results['mmpops']['model_ms']
+            report[f'{task}_speedup'] = speedup
     return report
 
 
@@ -83,7 +88,7 @@ def table(task: str, results: dict[str, dict]) -> str:
         'Peak GiB': 'memory_gib',
         'Warm-up, s': 'warm_up_s',
     }
-    parts = list(results['mmpops']['parts_ms'])
+    parts = list(results.get('mmpops', {}).get('parts_ms', ()))
     rows = []
     for name, result in results.items():
         values = [*map(result.get, columns.values()), *map(result.get('parts_ms', {}).get, parts)]
@@ -100,7 +105,9 @@ def main() -> None:
         return
     print(f'{report["device"]}, torch {report["torch"]}, batch {args.batch_size}')
     for task in args.tasks:
-        print(f'\n{table(task, report[task])}\n\nSpeed-up: {report[f"{task}_speedup"]:.2f} times')
+        print(f'\n{table(task, report[task])}')
+        if not args.only:
+            print(f'\nSpeed-up: {report[f"{task}_speedup"]:.2f} times')
 
 
 if __name__ == '__main__':

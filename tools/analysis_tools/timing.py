@@ -55,6 +55,8 @@ def measure(workload: Workload, training: bool, thorough: bool = True) -> dict[s
     model.optimizer = OptimWrapper(torch.optim.Adam(trained, 3e-4)) if training else None
 
     def step(batch: dict) -> None:
+        for number, sample in enumerate(batch['data_samples']):  # for DAPS
+            sample.set_metainfo(dict(in_source=number % 2 == 0))
         with torch.set_grad_enabled(training):
             model.train_step(batch, model.optimizer) if training else model.test_step(batch)
 

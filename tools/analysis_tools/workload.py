@@ -14,10 +14,13 @@ from mmpops.commands.run_config import load_config
 from mmpops.datasets import Scene, Split
 from mmpops.datasets.records import corners
 from mmpops.datasets.toy import BACKDROPS, draw_scene
+from mmpops.engine.safe_config import portable
+from mmpops.models import DAPS
 from mmpops.registry import MODELS
 
 PEOPLE = 10
 IDENTITIES, QUEUE = 5532, 5000  # CUHK-SYSU's memory
+MEMORY_ROWS = 50_000  # of DAPS
 
 
 @dataclass(frozen=True)
@@ -53,14 +56,17 @@ class Workload:
         init_default_scope('mmpops')
         MMLogger.get_instance('benchmark', log_level='ERROR')
         cfg = load_config(self.config, list(self.options))
-        cfg.model.backbone.init_cfg = None
+        cfg.model = portable(cfg.model)  # no weights are loaded
         cfg.model.test_cfg.rcnn.update(score_thr=0.0, max_per_img=PEOPLE)
         torch.manual_seed(0)
         model = MODELS.build(cfg.model)
         model.init_weights()
         for number in range(1, self.domains):
             model.add_domain(f'earlier{number}', self.size)
-        model.learn_domain('newest', self.size, IDENTITIES, QUEUE)
+        adapts = isinstance(model, DAPS)
+        model.learn_domain('newest', self.size, IDENTITIES, QUEUE, labelled=not adapts)
+        if adapts:
+            model.labeller.reset(torch.randn(MEMORY_ROWS, model.embedding_width))
         return model, cfg
 
     def split(self, first_step: int, steps: int) -> Split:

@@ -106,7 +106,8 @@ def table(models: list[dict]) -> str:
             row |= {'Steps': str(steps), 'Seeds': str(mean['Seeds'])}
             row |= {domain['Dataset']: _cell(domain['Metrics'], 'mAP') for domain in domains}
             rows.append(row | {name: _cell(mean['Metrics'], name) for name in METRICS.values()})
-    header = list(dict.fromkeys(key for row in rows for key in row))
+    filled = dict.fromkeys(key for row in rows for key, cell in row.items() if cell)
+    header = sorted(filled, key=lambda key: key in METRICS.values())
     return markdown_table(header, ([row.get(key, '') for key in header] for row in rows))
 
 
