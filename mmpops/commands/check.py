@@ -9,12 +9,15 @@ from mmpops.datasets.check import find_problems
 from mmpops.datasets.readers import FOOTAGE, find_layout
 from mmpops.errors import InputError, raise_problems
 from mmpops.evaluation.report import markdown_table
-from mmpops.media.listing import VIDEO_SUFFIXES, list_files
+from mmpops.media.listing import VIDEO_SUFFIXES, is_video, list_files
 from mmpops.media.video import Video
 
 
 def run(args: Namespace) -> None:
     data = Path(args.data).expanduser()
+    if is_video(data):
+        print(f'One video, of {Video(data).times[-1] / 60:.1f} minutes. No problems found.')
+        return
     layout = 'one annotation file' if data.is_file() else find_layout(data)[0].name
     print(f'Layout: {layout}')
     rows, problems = [], []

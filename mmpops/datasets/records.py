@@ -103,6 +103,10 @@ class Split:
         return dict(seen)
 
     @property
+    def num_boxes(self) -> int:
+        return sum(len(scene.boxes) for scene in self.scenes)
+
+    @property
     def gallery_size(self) -> float:
         """The mean length of a listed gallery, or else the number of scenes."""
         sizes = [len(self.scenes if q.gallery is None else q.gallery) for q in self.queries]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from mmdet.structures import DetDataSample
+from mmengine import Config
 
 from mmpops.datasets.records import Scene
 from mmpops.datasets.splitting import evenly
@@ -17,7 +18,7 @@ LONG_SIDES = (224, 1333)
 STEPS = (200, 20_000)
 _PIXELS_A_STEP = 1_500_000
 _SCENES_TO_MEASURE = 200
-_TRAINING_COST = 2.0  # of an image, in passes of inference
+_TRAINING_COST, _PRETRAINING_COST = 2.0, 1.0  # of an image, in passes of inference
 
 
 def choose_scale(scenes: Sequence[Scene]) -> tuple[int, int]:
@@ -44,13 +45,26 @@ def choose_settings(scale: tuple[int, int], num_images: int) -> dict[str, Any]:
     )
 
 
+def expected_seconds(cfg: Config, base: Any, num_images: int, has_boxes: bool) -> float:
+    """For the one domain of a config and, unless it has ``load_from``, for pre-training."""
+    (stage,), pretrain = cfg.domains, cfg.pretrain
+    rounds = 0 if stage['labelled'] else base.labeller.num_rounds
+    tested = num_images * (1 + rounds * (1 if has_boxes else base.labeller.zoom**2))
+    trained = _TRAINING_COST * stage['steps'] * stage['batch_size']
+    seconds = (tested + trained) * _seconds_an_image(base, stage['test_scale'])
+    if not cfg.load_from:
+        crops = _PRETRAINING_COST * pretrain.steps * pretrain.batch_size
+        seconds += crops * _seconds_an_image(base, pretrain.train_pipeline[2].crop_size)
+    return seconds
+
+
 @torch.no_grad()
-def expected_seconds(model: Any, size: Sequence[int], tested: float, trained: int) -> float:
-    """For so many images of one size, from the time that a model with no domain takes for one."""
+def _seconds_an_image(model: Any, size: Sequence[int]) -> float:
+    """Of inference, for a model with no domain."""
     image = torch.zeros(3, size[1], size[0], dtype=torch.uint8, device=model.device)
     times = []
     for _ in range(3):
         start = time.perf_counter()
         model.predict([image], [DetDataSample()])
         times.append(time.perf_counter() - start)
-    return min(times) * (tested + _TRAINING_COST * trained)
+    return min(times)

@@ -31,7 +31,7 @@ class SelfTraining:
         self.images = Split(
             first.source, [s for own in self.stage.train_splits for s in own.scenes]
         )
-        self._has_boxes = any(len(scene.boxes) for scene in self.images.scenes)
+        self._has_boxes = bool(self.images.num_boxes)
         self.rounds = self.labeller.rounds(self.stage.num_steps, self.stage.epoch_length)
         if alignment := getattr(self.model, 'alignment', None):
             alignment.set_sizes(self.stage.num_source_images, self.stage.num_images)

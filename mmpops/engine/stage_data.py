@@ -72,7 +72,7 @@ def _training_split(stage: Any, root: Path, options: dict) -> Split:
 
 def _training_problems(split: Split, labelled: bool) -> list[str]:
     problems = find_problems(split)
-    if labelled and not any(len(scene.boxes) for scene in split.scenes):
+    if labelled and not split.num_boxes:
         problems.append(f'{split.source} has no boxes to train on')
     elif not split.scenes:
         problems.append(f'{split.source} has no images to train on')

@@ -34,7 +34,7 @@ def score(
         ``det_recall`` if all boxes are known.
     """
     raise_problems(annotation_problems(split))
-    has_boxes = split.all_boxes_known and any(len(scene.boxes) for scene in split.scenes)
+    has_boxes = split.all_boxes_known and split.num_boxes
     searches = split.queries and results.embeddings.shape[1]
     if not has_boxes and (coco or not searches):
         raise InputError(f'{split.source}: does not have the boxes of all people to score against')

@@ -18,14 +18,17 @@ from helpers import (
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
+from mmpops.boxes import box_iou
 from mmpops.commands import learn
 from mmpops.commands.run_config import build_runner, load_config
 from mmpops.datasets import Scene, Split, read_split
 from mmpops.datasets.footage import sample_footage
+from mmpops.engine.first_boxes import CocoDetector
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.testing import Tester
 from mmpops.errors import InputError
 from mmpops.evaluation import Results
+from mmpops.media.images import read_image
 
 
 @pytest.mark.parametrize('step', [2, 4, 6])  # within the first round, at the second, and within it
@@ -162,10 +165,6 @@ def test_a_new_model_trains_on_the_boxes_of_a_coco_detector(
 
 def test_the_coco_detector_finds_real_people(public_data):
     pytest.importorskip('transformers')
-    from mmpops.boxes import box_iou
-    from mmpops.engine.coco_detector import CocoDetector
-    from mmpops.media.images import read_image
-
     scene = read_split(public_data / 'minibench/mall', 'train').scenes[0]
     tallest = scene.boxes[np.argsort(scene.boxes[:, 1] - scene.boxes[:, 3])[:3]]
     assert (box_iou(tallest[:, None], CocoDetector()(read_image(scene.path))).max(1) > 0.5).all()

@@ -47,7 +47,9 @@ def is_taken_as_crop(index: PersonIndex, pixels: np.ndarray) -> bool:
 
 
 def measure(model: str, data: Path) -> list[str]:
-    split, boxes, crops, recognised = read_split(data, 'test'), [], [], []
+    split, recognised = read_split(data, 'test'), []
+    boxes: list[tuple] = []
+    crops: list[tuple] = []
     with tempfile.TemporaryDirectory() as folder:
         index = PersonIndex(folder, model)
         people = index.add([scene.path for scene in split.scenes]).people
@@ -64,7 +66,7 @@ def measure(model: str, data: Path) -> list[str]:
     rates = [
         f'{percent(np.mean(absent >= t))} / {percent(np.mean(present >= t))}' for t in THRESHOLDS
     ]
-    means = precisions.mean(), np.array(crops)[:, 0].mean(), np.mean(recognised)
+    means = precisions.mean(), np.array(crops)[:, 0].mean(), float(np.mean(recognised))
     return [data.name, str(people), *map(percent, means), *rates]
 
 

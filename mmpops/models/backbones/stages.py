@@ -71,7 +71,7 @@ class SwinLastStage(BaseModule):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__()
         self.arguments: Any = dict(kwargs, out_indices=(3,), frozen=False)
-        self.swin = PromptedSwin(**self.arguments | dict(init_cfg=None))
+        self.swin = PromptedSwin(**self.arguments)
         for stage in range(3):
             self.swin.downsample[stage] = nn.Identity()
         for block in range(self.swin.stage_of_block.index(3)):

@@ -1,16 +1,25 @@
-"""Boxes for a first model, from a detector that was trained on COCO."""
+"""Boxes for unlabelled footage before its domain exists: from the base, or from a COCO detector."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 from torchvision.ops import box_convert, nms
 
+from mmpops.datasets.records import Scene
 from mmpops.engine.device import place
+from mmpops.engine.testing import Tester
 from mmpops.errors import InputError, blame
+from mmpops.media.images import read_image
 from mmpops.models.layers.precision import compute_dtype
+from mmpops.progress_bar import with_progress
 
 NAME = 'facebook/detr-resnet-50'
 _SIZE = dict(shortest_edge=640, longest_edge=1333)
 _MIN_SCORE, _NMS_IOU = 0.85, 0.6
+_BASE_SCALE = (960, 960)
 
 
 class CocoDetector:
@@ -25,6 +34,7 @@ class CocoDetector:
                 'in the checkout so that a COCO detector can draw them'
             ) from None
         transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         with blame(f'cannot load {NAME}'):
             self.processor = transformers.AutoImageProcessor.from_pretrained(NAME, size=_SIZE)
             self.model = place(transformers.DetrForObjectDetection.from_pretrained(NAME).eval())
@@ -46,3 +56,20 @@ class CocoDetector:
         sure = (scores >= _MIN_SCORE) & (boxes[:, 2:] > boxes[:, :2]).all(1)
         boxes = boxes[sure][nms(boxes[sure], scores[sure], _NMS_IOU)]
         return boxes.cpu().double().numpy() * (pixels.shape[1::-1] * 2)
+
+
+def draw_boxes(drawer: CocoDetector, scenes: Sequence[Scene]) -> list[Scene]:
+    return [
+        _with_boxes(s, drawer(read_image(s.path))) for s in with_progress(scenes, 'Drawing boxes')
+    ]
+
+
+def detect_boxes(base: Any, scenes: Sequence[Scene]) -> list[Scene]:
+    """The confident detections of a model with no domain."""
+    found = Tester(base).detect(scenes, None, _BASE_SCALE)
+    sure = [own['boxes'][own['scores'] >= base.labeller.confident_score] for own in found]
+    return list(map(_with_boxes, scenes, sure))
+
+
+def _with_boxes(scene: Scene, boxes: np.ndarray) -> Scene:
+    return replace(scene, boxes=boxes, people=[None] * len(boxes))
