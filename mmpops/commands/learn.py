@@ -86,17 +86,21 @@ def _plan(cfg: Config, folder: ModelFolder, split: Split, args: Namespace) -> di
     """Fill in the config and say how long it will take. Returns each stage's data."""
     given = _read_pretraining(args.pretrain) if args.pretrain else None
     base = place(MODELS.build(copy.deepcopy(cfg.model)).eval())
-    drawer, measured, seconds = None, split.scenes, 0.0
+    drawer, measured, seconds, sharpest = None, split.scenes, 0.0, math.inf
     if not args.new:
         folder.load_base(base)
     if not (split.num_boxes or args.new):
-        measured = detect_boxes(base, evenly(split.scenes, _PROBES))
+        measured, sharpest = detect_boxes(base, evenly(split.scenes, _PROBES))
     elif not (split.num_boxes or given):
         drawer, start = CocoDetector(), time.monotonic()
         measured = draw_boxes(drawer, evenly(split.scenes, _PROBES))
         seconds = (time.monotonic() - start) * len(split.scenes) / len(measured)
 
-    scale = recipe.choose_scale(measured)
+    scale = recipe.choose_scale(measured, sharpest)
+    if not args.new:
+        base.labeller.zoom = min(base.labeller.zoom, max(1, sharpest / scale[0]))
+        labeller = cfg.model.get('labeller', dict(type='mmpops.FootageLabeller'))
+        cfg.model.labeller = dict(labeller, zoom=base.labeller.zoom)
     stage = dict(recipe.choose_settings(scale, len(split.scenes)), name=args.name)
     stage.update(steps=args.steps or stage['steps'], labelled=bool(split.appearances))
     cfg.domains = [stage]

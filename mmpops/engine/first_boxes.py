@@ -19,7 +19,8 @@ from mmpops.progress_bar import with_progress
 NAME = 'facebook/detr-resnet-50'
 _SIZE = dict(shortest_edge=640, longest_edge=1333)
 _MIN_SCORE, _NMS_IOU = 0.85, 0.6
-_BASE_SCALE = (960, 960)
+_LONG_SIDES = (448, 640, 896, 1280, 1792)
+_GIVE_UP_BELOW = 0.9  # of the best total so far
 
 
 class CocoDetector:
@@ -64,11 +65,22 @@ def draw_boxes(drawer: CocoDetector, scenes: Sequence[Scene]) -> list[Scene]:
     ]
 
 
-def detect_boxes(base: Any, scenes: Sequence[Scene]) -> list[Scene]:
-    """The confident detections of a model with no domain."""
-    found = Tester(base).detect(scenes, None, _BASE_SCALE)
-    sure = [own['boxes'][own['scores'] >= base.labeller.confident_score] for own in found]
-    return list(map(_with_boxes, scenes, sure))
+def detect_boxes(base: Any, scenes: Sequence[Scene]) -> tuple[list[Scene], int]:
+    """A base's confident detections, at the long side at which their heights add up to the most.
+
+    Small people appear as the images grow. But once people outgrow those that the base was trained
+    on, it finds only parts of them.
+    """
+    best, chosen = 0.0, (list(scenes), _LONG_SIDES[-1])
+    for side in _LONG_SIDES:
+        found = Tester(base).detect(scenes, None, (side, side))
+        sure = [own['boxes'][own['scores'] >= base.labeller.confident_score] for own in found]
+        total = sum(float((boxes[:, 3] - boxes[:, 1]).sum()) for boxes in sure)
+        if total > best:
+            best, chosen = total, (list(map(_with_boxes, scenes, sure)), side)
+        elif total < _GIVE_UP_BELOW * best:
+            break
+    return chosen
 
 
 def _with_boxes(scene: Scene, boxes: np.ndarray) -> Scene:

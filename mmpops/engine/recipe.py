@@ -21,10 +21,10 @@ _SCENES_TO_MEASURE = 200
 _TRAINING_COST, _PRETRAINING_COST = 2.0, 1.0  # of an image, in passes of inference
 
 
-def choose_scale(scenes: Sequence[Scene]) -> tuple[int, int]:
+def choose_scale(scenes: Sequence[Scene], at_most: float = np.inf) -> tuple[int, int]:
     """The long and short side at which nine people in ten are ``SMALL_PERSON_PIXELS`` tall.
 
-    Scenes with no boxes keep their size, within ``LONG_SIDES``.
+    Scenes with no boxes keep their size. The long side is within ``LONG_SIDES`` and ``at_most``.
     """
     with_people = [scene for scene in scenes if len(scene.boxes)]
     scenes = evenly(with_people or scenes, _SCENES_TO_MEASURE)
@@ -33,7 +33,7 @@ def choose_scale(scenes: Sequence[Scene]) -> tuple[int, int]:
     if with_people:
         heights = [(s.boxes[:, 3] - s.boxes[:, 1]) / max(size) for s, size in zip(scenes, sizes)]
         wanted = SMALL_PERSON_PIXELS / np.quantile(np.concatenate(heights), 0.1)
-    long_side = int(np.clip(round(wanted / 32) * 32, *LONG_SIDES))
+    long_side = int(np.clip(round(min(wanted, at_most) / 32) * 32, *LONG_SIDES))
     return long_side, max(32, int(np.ceil(long_side * (sizes.min(1) / sizes.max(1)).max())))
 
 

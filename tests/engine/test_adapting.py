@@ -1,5 +1,6 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import native_layouts as make
 import numpy as np
@@ -23,8 +24,9 @@ from mmpops.commands import learn
 from mmpops.commands.run_config import build_runner, load_config
 from mmpops.datasets import Scene, Split, read_split
 from mmpops.datasets.footage import sample_footage
-from mmpops.engine.first_boxes import CocoDetector
+from mmpops.engine.first_boxes import CocoDetector, detect_boxes
 from mmpops.engine.model_folder import ModelFolder
+from mmpops.engine.recipe import choose_scale
 from mmpops.engine.testing import Tester
 from mmpops.errors import InputError
 from mmpops.evaluation import Results
@@ -161,6 +163,18 @@ def test_a_new_model_trains_on_the_boxes_of_a_coco_detector(
     _, out, error = run(capsys, 'learn', tmp_path / 'new', toy_data / 'park', *options)
     assert 'park: found 16 boxes' in out if boxes else 'found no people' in error
     assert (tmp_path / 'new').exists() == bool(boxes)
+
+
+def test_footage_is_not_enlarged_until_people_fall_apart(tmp_path, monkeypatch):
+    def detect(self, scenes, domain, scale):
+        whole, small, half = [0, 0, 40, 100], [90, 0, 94, 10], [0, 0, 40, 50]
+        boxes = {448: [whole], 640: [whole, small], 896: [half, small]}[scale[0]]
+        return [dict(boxes=np.array(boxes, float), scores=np.ones(len(boxes)))]
+
+    monkeypatch.setattr(Tester, 'detect', detect)
+    base = SimpleNamespace(labeller=SimpleNamespace(confident_score=0.8))
+    scenes, side = detect_boxes(base, [Scene('a.jpg', tmp_path, size=(400, 200))])
+    assert (side, len(scenes[0].boxes), choose_scale(scenes, side)) == (640, 2, (640, 320))
 
 
 def test_the_coco_detector_finds_real_people(public_data):

@@ -13,6 +13,7 @@ model = dict(
     prompts=dict(type='mmpops.DomainPrompts', length=16, stages=(0, 1, 2, 3), prefix=False),
     scene_encoder=dict(type='mmpops.SceneEncoder', thumbnail=None),
     router=dict(type='mmpops.AttributeMatcher', num_attributes=4, projections=True),
+    labeller=dict(type='mmpops.FootageLabeller', zoom=1.5),
     neck=dict(
         type='mmpops.SimpleFPN', in_channels=384, out_channels=256, strides=(4, 8, 16, 32, 64)
     ),
