@@ -44,7 +44,7 @@ def test_check_counts_a_dataset(toy_data, capsys):
     ('arguments', 'message'),
     [
         ('check absent', 'absent: no such folder'),
-        ('check .', 'holds neither images nor annotations'),
+        ('check .', 'holds no images, video or annotations'),
         ('score {data} absent.npz', 'absent.npz: No such file'),
         ('score {data} {data}/test.json', 'test.json: File is not a zip file'),
         ('score {data} {run}/results/park.npz --cross-camera', 'has no camera'),

@@ -82,6 +82,6 @@ def test_a_failed_write_leaves_the_model_as_it_was(folder, monkeypatch):
     model, before = folder.load(), files()
     model.domains[0].bank[0].add_(1)
     monkeypatch.setattr('os.fsync', full_disk)
-    with pytest.raises(OSError, match='No space'):
+    with pytest.raises(InputError, match='No space'):
         folder.save_domain(model, 'park', replace=True)
     assert files() == before

@@ -1,4 +1,5 @@
 import copy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -52,7 +53,9 @@ def test_a_far_scene_is_unfamiliar():
     ],
 )
 def test_an_unfamiliar_image_keeps_its_pixels(size, unfamiliar, expected):
-    assert resize_for(*scene(0, *size, unfamiliar=unfamiliar), (480, 360)).shape[1:] == expected
+    model = SimpleNamespace(domains=[SimpleNamespace(scale=(480, 360))])
+    (image,) = resize_for(model, [0], *batch(scene(0, *size, unfamiliar=unfamiliar)))
+    assert image.shape[1:] == expected
 
 
 def test_colours_of_a_person_by_hand():
