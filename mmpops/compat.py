@@ -71,9 +71,17 @@ def _skip_multimodal_models(module: Any) -> None:
     module.WITH_MULTIMODAL = False
 
 
+def _pool_contiguous_maps(module: Any) -> None:
+    """mmcv's compiled RoI kernels misread a channels-last map, and our modules make those."""
+    name = module.__name__.rpartition('.')[2]
+    pool = getattr(module, name)
+    setattr(module, name, lambda x, *args: pool(x.contiguous(), *args))
+
+
 def _roi_align_from_torchvision(module: Any) -> None:
     """mmcv-lite has no RoIAlign kernel."""
     if not isinstance(module.ext_module, _Operators):
+        _pool_contiguous_maps(module)
         return
     from torchvision.ops import roi_align
 
@@ -109,6 +117,8 @@ _PATCHES: dict[str, Callable[[Any], None]] = {
     'mmengine.runner.checkpoint': _allow_log_history,
     'mmpretrain.utils.dependency': _skip_multimodal_models,
     'mmcv.ops.roi_align': _roi_align_from_torchvision,
+    'mmcv.ops.roi_pool': _pool_contiguous_maps,
+    'mmcv.ops.deform_roi_pool': _pool_contiguous_maps,
     'mmcv.ops.focal_loss': _focal_loss_from_torchvision,
 }
 

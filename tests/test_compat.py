@@ -3,6 +3,7 @@ import torch
 from mmengine import Config
 from mmengine.logging import MessageHub
 from torch.testing import assert_close
+from torchvision.ops import roi_align
 
 
 @pytest.mark.parametrize(
@@ -51,3 +52,11 @@ def test_mmengine_checkpoints_load_safely(tmp_path):
     torch.save(dict(code=Config), tmp_path / 'code.pth')
     with pytest.raises(Exception, match='Weights only load failed'):
         torch.load(tmp_path / 'code.pth', weights_only=True)
+
+
+def test_roi_align_reads_channels_last_maps():
+    from mmcv.ops import RoIAlign
+
+    maps, rois = torch.randn(1, 3, 8, 9), torch.tensor([[0.0, 1, 2, 7, 6]])
+    pooled = RoIAlign(2)(maps.contiguous(memory_format=torch.channels_last), rois)
+    assert torch.allclose(pooled, roi_align(maps, rois, 2, aligned=True), atol=1e-5)
