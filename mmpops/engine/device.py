@@ -12,6 +12,7 @@ import torch
 Model = TypeVar('Model', bound=torch.nn.Module)
 
 COMPILE_FROM_IMAGES = 50_000
+CAN_COMPILE = hasattr(torch.compiler, 'is_compiling')  # from torch 2.3
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
@@ -26,7 +27,7 @@ def place(model: Model, device: str | None = None) -> Model:
 
 def compile_if_worthwhile(model: Any, num_images: int) -> None:
     """Compile for a job that is long enough to repay it, on a GPU with a compiler at hand."""
-    if model.device.type != 'cuda' or num_images < COMPILE_FROM_IMAGES:
+    if model.device.type != 'cuda' or num_images < COMPILE_FROM_IMAGES or not CAN_COMPILE:
         return
     toolchain = find_spec('triton') and shutil.which(os.environ.get('CC', 'gcc'))
     if toolchain and torch.cuda.get_device_capability(model.device)[0] >= 8:

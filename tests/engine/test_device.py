@@ -1,10 +1,12 @@
+import pytest
 import torch
 from helpers import batch, scene, small_model
 from torch.testing import assert_close
 
-from mmpops.engine.device import compile_blocks
+from mmpops.engine.device import CAN_COMPILE, compile_blocks
 
 
+@pytest.mark.skipif(not CAN_COMPILE, reason='this torch is never asked to compile')
 def test_compiled_blocks_agree_and_new_sizes_compile_nothing():
     model, graphs = small_model(1).train(), []
     tunings = model.prompts(None, [model.domains[0].bank], 0)

@@ -4,13 +4,12 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import torch
-import torch._dynamo
 from torch import Tensor, nn
 from torch.utils.weak import WeakIdKeyDictionary
 
 T = TypeVar('T')
 
-is_compiling = getattr(torch.compiler, 'is_compiling', None) or torch._dynamo.is_compiling
+is_compiling = getattr(torch.compiler, 'is_compiling', lambda: False)
 _values = WeakIdKeyDictionary()
 
 
