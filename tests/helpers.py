@@ -52,7 +52,7 @@ def small_config(name='pops/pops_swin-s_cps.py', **overrides):
     cfg.merge_from_dict(SMALL)
     if 'metric' in cfg.model:
         cfg.model.metric.update(channels=64, out_channels=16)
-    cfg.model.labeller = dict(type='mmpops.FootageLabeller', confident_score=0.0)
+    cfg.model.labeller = dict(type='mmpops.FootageLabeller', confident_score=0.0, sure_score=0.0)
     cfg.merge_from_dict(overrides)
     return cfg
 

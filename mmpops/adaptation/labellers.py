@@ -18,6 +18,7 @@ from mmpops.models.losses.hybrid_memory import HybridMemory
 from mmpops.models.losses.memory import Resizable
 from mmpops.registry import MODELS
 
+FEWEST_BOXES = 10
 _UNSET = -1.0
 
 
@@ -77,6 +78,10 @@ class DynamicClustering(Resizable):
         """The steps before which labels are renewed."""
         first = num_steps if self.first_epoch is None else self.first_epoch * epoch_length
         return range(first, num_steps, epoch_length)
+
+    def sees_people(self, scores: np.ndarray) -> bool:
+        """Whether to go on after the first round. With a source, the detector may yet improve."""
+        return True
 
     @property
     def classes(self) -> np.ndarray:
@@ -143,14 +148,20 @@ class FootageLabeller(DynamicClustering):
 
     Args:
         num_rounds: Of labelling in a stage.
+        sure_score: A person often scores this much, and scenery seldom does.
         **kwargs: Of :class:`DynamicClustering`.
     """
 
-    def __init__(self, num_rounds: int = 2, **kwargs: Any) -> None:
+    def __init__(self, num_rounds: int = 2, sure_score: float = 0.95, **kwargs: Any) -> None:
         clustering = dict(k1=20, k2=4)
         defaults = dict(confident_score=0.8, hard_score=None, zoom=1.5, clustering=clustering)
         super().__init__(**defaults | kwargs)  # type: ignore[arg-type]
-        self.num_rounds = num_rounds
+        self.num_rounds, self.sure_score = num_rounds, sure_score
+
+    def sees_people(self, scores: np.ndarray) -> bool:
+        """Scenery also gives confident detections, but few of them are sure ones."""
+        sure = (scores >= self.sure_score).sum()
+        return bool(sure >= FEWEST_BOXES and 3 * sure >= (scores >= self.confident_score).sum())
 
     def rounds(self, num_steps: int, epoch_length: int) -> range:
         return range(0, num_steps, -(-num_steps // self.num_rounds))

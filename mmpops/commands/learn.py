@@ -10,6 +10,7 @@ from pathlib import Path
 
 from mmengine import Config
 
+from mmpops.adaptation.labellers import FEWEST_BOXES
 from mmpops.commands.run_config import build_runner, load_config
 from mmpops.compat import config_folder
 from mmpops.datasets import Split, read_split
@@ -21,7 +22,7 @@ from mmpops.engine.device import place
 from mmpops.engine.first_boxes import CocoDetector, detect_boxes, draw_boxes
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.safe_config import checked_model_config
-from mmpops.engine.self_training import FEWEST_BOXES, nobody_in
+from mmpops.engine.self_training import nobody_in
 from mmpops.engine.stages import PRETRAINING
 from mmpops.errors import InputError, blame, raise_problems
 from mmpops.files import check_writable
@@ -122,5 +123,5 @@ def _plan(cfg: Config, folder: ModelFolder, split: Split, args: Namespace) -> di
     if drawer:
         split = replace(split, scenes=draw_boxes(drawer, split.scenes))
         if split.num_boxes < FEWEST_BOXES:
-            raise nobody_in(split, split.num_boxes)
+            raise nobody_in(split)
     return {PRETRAINING: given or split, args.name: split}

@@ -13,8 +13,6 @@ from mmpops.engine.stages import Stage
 from mmpops.engine.testing import Scale, Tester
 from mmpops.errors import InputError
 
-FEWEST_BOXES = 10
-
 
 @dataclass
 class SelfTraining:
@@ -57,6 +55,8 @@ class SelfTraining:
         """All processes detect, the first clusters, and all then have its result."""
         share_batch_statistics(self.model)
         found, scores = self._find_people()
+        if not len(self.labeller.boxes) and not self.labeller.sees_people(scores):
+            raise nobody_in(self.images)
 
         def new_state() -> dict[str, torch.Tensor]:
             self.labeller.relabel(self.model, self.images.scenes, found, scores)
@@ -66,8 +66,8 @@ class SelfTraining:
         self.model.train()
 
         sizes = np.unique(self.labeller.classes, return_counts=True)[1]
-        if sizes.sum() < FEWEST_BOXES and not self.stage.source_splits:
-            raise nobody_in(self.images, int(sizes.sum()))
+        if not len(sizes) and not self.stage.source_splits:
+            raise nobody_in(self.images)
         self.logger.info(
             f'{self.stage.name}: found {sizes.sum()} boxes; {(sizes > 1).sum()} identities hold '
             f'{sizes[sizes > 1].sum()} of them'
@@ -108,8 +108,8 @@ class SelfTraining:
         return torch.cat(self.tester.embed(scenes, boxes, self.stage.name, self.scale, raw=True))
 
 
-def nobody_in(footage: Split, num_boxes: int) -> InputError:
+def nobody_in(footage: Split) -> InputError:
     return InputError(
-        f'{footage.source}: found {num_boxes or "no"} people in {len(footage.scenes)} frames, and '
-        f'learning needs at least {FEWEST_BOXES} sightings. Nothing was learned'
+        f'{footage.source}: found no people, or too few that are clear, in {len(footage.scenes)} '
+        'frames. Nothing was learned'
     )

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 from mmpops.adaptation import tracks
 from mmpops.adaptation.box_memory import People, update
-from mmpops.adaptation.labellers import DynamicClustering
+from mmpops.adaptation.labellers import DynamicClustering, FootageLabeller
 from mmpops.datasets import Scene, Split
 from mmpops.datasets.dataset import PersonSearchDataset
 from mmpops.models.losses.hybrid_memory import HybridMemory
@@ -58,6 +58,14 @@ def test_hard_cases_are_unsure_and_no_duplicates(hard_score, rows):
     assert (labeller.memory.rows.argmax(1).tolist(), len(labeller.boxes)) == (rows, 1)
     labeller.relabel(MODEL, [], found, np.zeros(4))
     assert len(labeller.memory.rows) == len(labeller.boxes) == 0
+
+
+@pytest.mark.parametrize(
+    ('sure', 'confident', 'seen'), [(10, 20, True), (9, 0, False), (10, 21, False)]
+)
+def test_scenery_is_not_taken_for_people(sure, confident, seen):
+    scores = np.repeat([0.99, 0.85, 0.6], [sure, confident, 99])
+    assert FootageLabeller().sees_people(scores) == seen
 
 
 @given(st.lists(st.integers(-1, 5), max_size=10))

@@ -139,12 +139,12 @@ def test_a_video_becomes_a_domain_and_changes_no_other(model, toy_data, tmp_path
 
 def test_footage_with_nobody_changes_nothing(model, tmp_path, capsys):
     manifest = json.loads((model / 'manifest.json').read_text())
-    manifest['model']['labeller']['confident_score'] = 1.0  # the small model knows no better
+    manifest['model']['labeller']['sure_score'] = 1.0  # the small model knows no better
     (model / 'manifest.json').write_text(json.dumps(manifest))
     before = model_files(model.parent), (model / 'manifest.json').read_bytes()
     video = write_video(tmp_path / 'wall.mp4', [np.zeros((64, 64, 3), np.uint8)] * 5)
     status, _, error = run(capsys, 'learn', model, video, '--name', 'wall')
-    assert status == 1 and 'found no people in 4 frames' in error
+    assert status == 1 and 'too few that are clear, in 4 frames' in error
     assert (model_files(model.parent), (model / 'manifest.json').read_bytes()) == before
 
 
