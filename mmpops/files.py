@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,6 +39,15 @@ def locked(folder: str | Path, complaint: str) -> Iterator[None]:
         raise InputError(f'{folder}: {complaint}') from None
     with held:
         yield
+
+
+def check_domain_name(name: object) -> None:
+    """A name becomes a file name, so it must be a plain one."""
+    if not isinstance(name, str) or not re.fullmatch(r'\w[\w.-]{0,63}', name):
+        raise InputError(
+            f'{name!r} cannot name a domain: use up to 64 letters, digits, "_", "-" and ".", '
+            'starting with a letter or digit'
+        )
 
 
 def check_writable(folder: Path) -> None:

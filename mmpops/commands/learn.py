@@ -25,8 +25,7 @@ from mmpops.engine.safe_config import checked_model_config
 from mmpops.engine.self_training import nobody_in
 from mmpops.engine.stages import PRETRAINING
 from mmpops.errors import InputError, blame, raise_problems
-from mmpops.files import check_writable
-from mmpops.models.detectors.domain import check_domain_name
+from mmpops.files import check_domain_name, check_writable
 from mmpops.registry import MODELS
 
 _PROBES = 16  # frames that show how large people are

@@ -1,24 +1,27 @@
-"""The model folder: a manifest, the base, and one shard a domain."""
+"""The model folder: a manifest, the base, and one shard a domain.
+
+Torch is imported only where tensors are read or written, so listing or removing a domain is quick.
+"""
+
+from __future__ import annotations
 
 import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
-from mmengine import ConfigDict, DefaultScope
 from safetensors import safe_open
-from safetensors.torch import load_file, save
-from torch import Tensor
 
-from mmpops.engine.safe_config import checked_model_config, portable
 from mmpops.errors import InputError, blame
-from mmpops.files import write_bytes, write_json
-from mmpops.models import ContinualDetector
-from mmpops.models.detectors.domain import check_domain_name
-from mmpops.registry import MODELS
+from mmpops.files import check_domain_name, write_bytes, write_json
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from mmpops.models import ContinualDetector
 
 FORMAT_VERSION = 1
 MANIFEST, BASE, SHARED = 'manifest.json', 'base.safetensors', 'shared.safetensors'
@@ -68,9 +71,11 @@ class ModelFolder:
 
     def load(self, **overrides: Any) -> ContinualDetector:
         """The saved model, on the CPU and in evaluation mode. ``overrides`` change its config."""
+        from mmpops.engine.safe_config import build_checked
+
         config = self.manifest()['model']
-        with blame(self.path / MANIFEST), DefaultScope.overwrite_default_scope('mmpops'):
-            model = MODELS.build(ConfigDict(checked_model_config(config) | overrides))
+        with blame(self.path / MANIFEST):
+            model = build_checked(config, overrides)
         self.load_into(model)
         return model.eval()
 
@@ -96,6 +101,8 @@ class ModelFolder:
 
     def save_base(self, model: ContinualDetector, config: dict) -> None:
         """Start the folder, with no domain."""
+        from mmpops.engine.safe_config import portable
+
         base = model.base_id = _fingerprint(model)
         with self._lock():
             if self.exists():
@@ -117,7 +124,7 @@ class ModelFolder:
             if shared := model.shared_state():
                 _write(self.path / SHARED, shared, base=base, domains=manifest['domains'])
 
-    def copy_domain(self, source: 'ModelFolder', name: str, replace: bool = False) -> None:
+    def copy_domain(self, source: ModelFolder, name: str, replace: bool = False) -> None:
         """Add a domain of another model that has the same base and method."""
         source.check_has_domain(name)
         source.check_shards_stand_alone()
@@ -190,6 +197,8 @@ class ModelFolder:
     @contextmanager
     def _open(self, file: Path, base: str) -> Iterator[tuple[dict[str, Tensor], dict]]:
         """A file's tensors and header. Failures while they are used are blamed on the file."""
+        from safetensors.torch import load_file
+
         header = self._header(file, base)
         with blame(file):
             yield load_file(file), header
@@ -219,6 +228,8 @@ def _fingerprint(model: ContinualDetector) -> str:
 
 
 def _write(file: Path, tensors: dict[str, Tensor], **header: Any) -> None:
+    from safetensors.torch import save
+
     # One metadata key, because safetensors writes several in a random order.
     metadata = dict(mmpops=json.dumps(dict(header, format_version=FORMAT_VERSION)))
     write_bytes(file, save({k: v.cpu().contiguous() for k, v in tensors.items()}, metadata))

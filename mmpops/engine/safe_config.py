@@ -3,6 +3,7 @@
 from typing import Any
 
 from mmdet import registry as mmdet_registry
+from mmengine import ConfigDict, DefaultScope
 from mmengine import registry as mmengine_registry
 
 from mmpops.registry import MODELS
@@ -47,3 +48,8 @@ def checked_model_config(config: dict) -> dict:
     if config['type'].removeprefix('mmpops.') not in ('PoPS', 'SeqNet', 'DAPS'):
         raise ValueError(f'the model is a {config["type"]}, not a person search model')
     return config
+
+
+def build_checked(config: dict, overrides: dict) -> Any:
+    with DefaultScope.overwrite_default_scope('mmpops'):
+        return MODELS.build(ConfigDict(checked_model_config(config) | overrides))

@@ -16,7 +16,7 @@ from mmpops.datasets.footage import MAX_FRAMES
 from mmpops.datasets.records import Split
 from mmpops.engine.stage_data import read_data
 from mmpops.errors import collect
-from mmpops.models.detectors.domain import check_domain_name
+from mmpops.files import check_domain_name
 from mmpops.registry import PARAM_SCHEDULERS
 
 PRETRAINING = 'pre-training'

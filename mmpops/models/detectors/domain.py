@@ -1,20 +1,10 @@
 """All that a model knows of one domain."""
 
-import re
 from collections.abc import Sequence
 
 from torch import nn
 
-from mmpops.errors import InputError
-
-
-def check_domain_name(name: object) -> None:
-    """A name becomes a file name, so it must be a plain one."""
-    if not isinstance(name, str) or not re.fullmatch(r'\w[\w.-]{0,63}', name):
-        raise InputError(
-            f'{name!r} cannot name a domain: use up to 64 letters, digits, "_", "-" and ".", '
-            'starting with a letter or digit'
-        )
+from mmpops.files import check_domain_name
 
 
 class Domain(nn.Module):
