@@ -40,7 +40,8 @@ def jaccard_graph(features: Tensor, limit: float, k1: int = 30, k2: int = 6) -> 
 def nearest_neighbours(features: Tensor, count: int) -> np.ndarray:
     """(N, count): each row's nearest rows by cosine, exactly, starting with itself."""
     padded = torch.cat([features, features.new_zeros(-len(features) % _RUN, features.shape[1])])
-    found = []
+    # Allocated once: small results between large temporaries would fragment the heap.
+    found = np.empty((len(features), count), np.int32)
     for rows in _blocks(len(features)):
         similarities = padded @ features[rows].T
         similarities[len(features) :] = -torch.inf
@@ -50,8 +51,8 @@ def nearest_neighbours(features: Tensor, count: int) -> np.ndarray:
         runs = maxima.T.topk(min(count, len(maxima)), sorted=False).indices
         candidates = (runs[..., None] * _RUN + torch.arange(_RUN, device=runs.device)).flatten(1)
         best = similarities.T.gather(1, candidates).topk(count).indices
-        found.append(candidates.gather(1, best).int().cpu().numpy())
-    return np.concatenate(found)
+        found[rows] = candidates.gather(1, best).cpu().numpy()
+    return found
 
 
 def _blocks(count: int) -> Iterator[slice]:
