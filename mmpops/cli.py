@@ -1,15 +1,16 @@
 """The ``mmpops`` command. It imports nothing heavy until a subcommand runs."""
 
 import importlib
-import signal
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial, reduce
 from typing import Any
 
 from mmpops import __version__
 from mmpops.errors import InputError
+from mmpops.startup import quick_imports, unwind_on_signals
 
 Command = Callable[..., ArgumentParser]
 CONFIG, MODEL, DATA, INDEX = (
@@ -22,14 +23,15 @@ NAME = 'the name of a domain'
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Without ``argv`` it reads the command line, and takes the process for its own."""
     args = build_parser().parse_args(argv)
     module, function = args.target.split('.')
-    if argv is None:  # unwind as for Ctrl-C, so that sampled frames are deleted
-        for name in {'SIGTERM', 'SIGHUP'} & set(dir(signal)):
-            if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-                signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    if argv is None:
+        unwind_on_signals()
     try:
-        getattr(importlib.import_module(f'mmpops.commands.{module}'), function)(args)
+        with quick_imports(any_model=module == 'run_config') if argv is None else nullcontext():
+            commands = importlib.import_module(f'mmpops.commands.{module}')
+        getattr(commands, function)(args)
     except (InputError, OSError) as error:
         print(f'mmpops: {error}', file=sys.stderr)
         return 1

@@ -6,10 +6,11 @@ from pathlib import Path
 from mmpops.commands.score import reader_options
 from mmpops.datasets import Split, read_split
 from mmpops.datasets.check import find_problems
-from mmpops.datasets.readers import FOOTAGE, find_layout
+from mmpops.datasets.footage import videos_in
+from mmpops.datasets.readers import find_layout
 from mmpops.errors import InputError, raise_problems
 from mmpops.evaluation.report import markdown_table
-from mmpops.media.listing import VIDEO_SUFFIXES, is_video, list_files
+from mmpops.media.listing import is_video
 from mmpops.media.video import Video
 
 
@@ -30,20 +31,19 @@ def run(args: Namespace) -> None:
             rows.append([part, *map(str, _counts(split))])
             problems += find_problems(split)
     print(markdown_table(['Split', 'Images', 'Boxes', 'Labelled', 'Identities', 'Queries'], rows))
-    videos = list_files(data, VIDEO_SUFFIXES) if layout == FOOTAGE.name else []
-    if videos:
-        print(f'Videos: {len(videos)}, with {_seconds(data, videos, problems) / 60:.1f} minutes')
+    if videos := videos_in(data):
+        print(f'Videos: {len(videos)}, with {_seconds(videos, problems) / 60:.1f} minutes')
     if not problems and not videos and all(row[1] == '0' for row in rows):
         problems.append(f'{data}: lists no images')
     raise_problems(list(dict.fromkeys(problems)))
     print('No problems found.')
 
 
-def _seconds(folder: Path, videos: list[str], problems: list[str]) -> float:
+def _seconds(videos: list[Path], problems: list[str]) -> float:
     seconds = 0.0
-    for name in videos:
+    for path in videos:
         try:
-            seconds += Video(folder / name).times[-1]
+            seconds += Video(path).times[-1]
         except InputError as error:
             problems.append(str(error))
     return seconds

@@ -9,6 +9,9 @@ from typing import Any
 from mmpops.commands.score import print_scores, reader_options
 from mmpops.datasets import read_split
 from mmpops.datasets.check import find_problems
+from mmpops.engine.device import place
+from mmpops.engine.model_folder import ModelFolder
+from mmpops.engine.testing import Tester, routing_counts
 from mmpops.errors import InputError, raise_problems
 from mmpops.evaluation import score
 
@@ -20,10 +23,6 @@ def run(args: Namespace) -> None:
     raise_problems(find_problems(split))
 
     with redirect_stdout(sys.stderr):  # MMEngine logs to standard output
-        from mmpops.engine.device import place
-        from mmpops.engine.model_folder import ModelFolder
-        from mmpops.engine.testing import Tester, routing_counts
-
         model = place(ModelFolder(args.model).load())
         if not model.domains:
             raise InputError(f'{args.model}: has learned no domain yet')

@@ -7,14 +7,15 @@ import time
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from mmengine import Config
 
 from mmpops.adaptation.labellers import FEWEST_BOXES
 from mmpops.commands.run_config import build_runner, load_config
 from mmpops.compat import config_folder
-from mmpops.datasets import Split, read_split
-from mmpops.datasets.check import find_problems
+from mmpops.datasets import Scene, Split, read_split
+from mmpops.datasets.check import problems_for_training
 from mmpops.datasets.footage import MAX_FRAMES, read_training_data, sample_footage, without_labels
 from mmpops.datasets.splitting import evenly
 from mmpops.engine import recipe
@@ -70,15 +71,13 @@ def _read_data(args: Namespace, frames: Path) -> Split:
         )
     if not split.appearances:
         split = sample_footage(split, videos, args.max_frames or MAX_FRAMES, frames)
-    if not split.scenes:
-        raise InputError(f'{args.data}: has no images to train on')
-    raise_problems(find_problems(split))
+    raise_problems(problems_for_training(split, needs_boxes=False))
     return split
 
 
 def _read_pretraining(data: str) -> Split:
     split = read_split(data, 'train')
-    raise_problems(find_problems(split) if split.num_boxes else [f'{data}: has no boxes'])
+    raise_problems(problems_for_training(split, needs_boxes=True))
     return split
 
 
@@ -86,41 +85,57 @@ def _plan(cfg: Config, folder: ModelFolder, split: Split, args: Namespace) -> di
     """Fill in the config and say how long it will take. Returns each stage's data."""
     given = _read_pretraining(args.pretrain) if args.pretrain else None
     base = place(MODELS.build(copy.deepcopy(cfg.model)).eval())
-    drawer, measured, seconds, sharpest = None, split.scenes, 0.0, math.inf
+    with blame(folder.path):
+        base.check_can_learn(bool(split.appearances), with_source=False)
     if not args.new:
         folder.load_base(base)
-    if not (split.num_boxes or args.new):
-        measured, sharpest = detect_boxes(base, evenly(split.scenes, _PROBES))
-    elif not (split.num_boxes or given):
-        drawer, start = CocoDetector(), time.monotonic()
-        measured = draw_boxes(drawer, evenly(split.scenes, _PROBES))
-        seconds = (time.monotonic() - start) * len(split.scenes) / len(measured)
+    survey = _survey(split, None if args.new else base, needs_boxes=args.new and not given)
 
-    scale = recipe.choose_scale(measured, sharpest)
-    if not args.new:
-        base.labeller.zoom = min(base.labeller.zoom, max(1, sharpest / scale[0]))
-        labeller = cfg.model.get('labeller', dict(type='mmpops.FootageLabeller'))
-        cfg.model.labeller = dict(labeller, zoom=base.labeller.zoom)
+    scale = recipe.choose_scale(survey.scenes, survey.sharpest)
+    if survey.sharpest < math.inf:
+        zoom = min(base.labeller.zoom, max(1, survey.sharpest / scale[0]))
+        cfg.model.labeller['zoom'] = base.labeller.zoom = zoom
     stage = dict(recipe.choose_settings(scale, len(split.scenes)), name=args.name)
     stage.update(steps=args.steps or stage['steps'], labelled=bool(split.appearances))
-    cfg.domains = [stage]
-    cfg.domain_defaults.optim_wrapper.optimizer.lr = base.prompts.quick_learning_rate
-    cfg.domain_defaults.train_pipeline[1].scale = scale
-    # The detector must meet people at about the size that they will have later.
-    long_side, _ = recipe.choose_scale(given.scenes) if given else scale
-    cfg.pretrain.train_pipeline[1].scale = long_side, long_side
+    recipe.fill_in(cfg, stage, base, recipe.choose_scale(given.scenes) if given else scale)
 
-    seconds += recipe.expected_seconds(
-        cfg, base, len(split.scenes), bool(drawer or split.num_boxes)
-    )
+    has_boxes = bool(survey.drawer or split.num_boxes)
+    seconds = survey.seconds + recipe.expected_seconds(cfg, base, len(split.scenes), has_boxes)
     people = f'{len(split.appearances)} identities' if split.appearances else 'without identities'
     print(
         f'Learning {people} from {len(split.scenes)} images at {scale[0]} x {scale[1]}. '
         f'Expect about {math.ceil(seconds / 60)} min.',
         flush=True,
     )
-    if drawer:
-        split = replace(split, scenes=draw_boxes(drawer, split.scenes))
+    if survey.drawer:
+        split = replace(split, scenes=draw_boxes(survey.drawer, split.scenes))
         if split.num_boxes < FEWEST_BOXES:
             raise nobody_in(split)
     return {PRETRAINING: given or split, args.name: split}
+
+
+class _Survey(NamedTuple):
+    """A first look at the data.
+
+    Attributes:
+        scenes: Their boxes show how large people are.
+        sharpest: The long side above which the base breaks people into parts.
+        drawer, seconds: The detector that must draw all boxes, and how long it will take.
+    """
+
+    scenes: list[Scene]
+    sharpest: float = math.inf
+    drawer: CocoDetector | None = None
+    seconds: float = 0.0
+
+
+def _survey(split: Split, trained_base: Any, needs_boxes: bool) -> _Survey:
+    if split.num_boxes or not (trained_base or needs_boxes):
+        return _Survey(split.scenes)
+    probes = evenly(split.scenes, _PROBES)
+    if trained_base:
+        return _Survey(*detect_boxes(trained_base, probes))
+    drawer, start = CocoDetector(), time.monotonic()
+    drawn = draw_boxes(drawer, probes)
+    seconds = (time.monotonic() - start) * len(split.scenes) / len(probes)
+    return _Survey(drawn, drawer=drawer, seconds=seconds)

@@ -6,8 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from mmengine import Config, DictAction
+from mmengine.runner import Runner
 
 from mmpops.errors import InputError, blame
+from mmpops.registry import MODELS, RUNNERS
+
+MODELS.import_from_location()  # now, while the command line makes imports quick
 
 
 def train(args: Namespace) -> None:
@@ -53,10 +57,6 @@ def load_config(path: str | Path, options: list[str] | None = None) -> Config:
 
 
 def build_runner(cfg: Config) -> Any:
-    from mmengine.runner import Runner
-
-    from mmpops.registry import RUNNERS
-
     if 'model' not in cfg:
         raise InputError(f'{cfg.filename}: has no model')
     with blame(cfg.filename):

@@ -12,7 +12,7 @@ from mmpops.evaluation.report import markdown_table
 from mmpops.files import write_bytes
 from mmpops.search.answers import MAX_PANELS, Answer, as_html, as_png
 from mmpops.search.index import PersonIndex
-from mmpops.search.matches import MATCH_THRESHOLD, clock
+from mmpops.search.matches import MATCH_THRESHOLD, box_text, clock
 from mmpops.search.questions import Question, find_subject
 
 
@@ -57,20 +57,15 @@ def _questions(args: Namespace) -> list[Question]:
 
 
 def _as_text(answer: Answer, threshold: float) -> str:
-    def corners(box: object) -> str:
-        return '{:.0f} {:.0f} {:.0f} {:.0f}'.format(*box)  # type: ignore[misc]
-
-    lines = [
-        f'{printable(answer.name)}, '
-        + ('a crop' if answer.box is None else f'box {corners(answer.box)}')
-    ]
+    subject = 'a crop' if answer.box is None else f'box {box_text(answer.box)}'
+    lines = [f'{printable(answer.name)}, {subject}']
     if not any(match.match for match in answer.matches):
         lines.append(f'No match: nobody reaches a similarity of {threshold:g}.')
     rows = [
         [
             _short(m.source),
             m.span,
-            corners(m.box),
+            box_text(m.box),
             f'{m.similarity:.2f}',
             'yes' if m.match else 'no',
         ]

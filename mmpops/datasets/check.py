@@ -22,6 +22,16 @@ def find_problems(split: Split) -> list[str]:
     return problems
 
 
+def problems_for_training(split: Split, needs_boxes: bool) -> list[str]:
+    """Those of :func:`find_problems`, and that there is nothing to learn from."""
+    problems = find_problems(split)
+    if needs_boxes and not split.num_boxes:
+        problems.append(f'{split.source} has no boxes to train on')
+    elif not split.scenes:
+        problems.append(f'{split.source} has no images to train on')
+    return problems
+
+
 def annotation_problems(split: Split) -> list[str]:
     """The faults that show without opening an image."""
     names = Counter(scene.name for scene in split.scenes)

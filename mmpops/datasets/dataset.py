@@ -8,7 +8,7 @@ import numpy as np
 from mmengine.dataset import BaseDataset
 
 from mmpops.datasets.readers import read_split
-from mmpops.datasets.records import Split
+from mmpops.datasets.records import Split, identity_numbers
 from mmpops.registry import DATASETS
 
 
@@ -47,17 +47,13 @@ class PersonSearchDataset(BaseDataset):
 
     def load_data_list(self) -> list[dict]:
         items: list[dict] = []
-        first_identity = 0
-        for place, split in enumerate(self._splits):
-            numbers = {person: first_identity + n for n, person in enumerate(split.appearances)}
-            first_identity += len(numbers)
+        for place, (split, numbers) in enumerate(zip(self._splits, identity_numbers(self._splits))):
             queries = defaultdict(list)
             for query in split.queries:
                 queries[query.scene].append(query.box)
-            for index, scene in enumerate(split.scenes):
+            for index, (scene, identities) in enumerate(zip(split.scenes, numbers)):
                 item: dict[str, Any] = dict(img_id=len(items), img_path=str(scene.path))
                 if not self.test_mode:
-                    identities = np.array([numbers.get(p, -1) for p in scene.people], np.int64)
                     item['in_source'] = place < self._num_sources
                     item['gt_bboxes'] = scene.boxes.astype(np.float32)
                     item['gt_bboxes_labels'] = np.zeros_like(identities)

@@ -24,9 +24,13 @@ def read_training_data(data: str | Path, **options: object) -> tuple[Split, list
     path = Path(data).expanduser()
     if is_video(path) and path.is_file():
         return Split(path, [], all_boxes_known=False), [path]
-    is_bare = path.is_dir() and find_layout(path)[0] is FOOTAGE
-    videos = [path / name for name in list_files(path, VIDEO_SUFFIXES)] if is_bare else []
-    return read_split(path, 'train', **options), videos
+    return read_split(path, 'train', **options), videos_in(path)
+
+
+def videos_in(data: Path) -> list[Path]:
+    """The videos of a bare folder. An annotated dataset has none."""
+    is_bare = data.is_dir() and find_layout(data)[0] is FOOTAGE
+    return [data / name for name in list_files(data, VIDEO_SUFFIXES)] if is_bare else []
 
 
 def without_labels(split: Split) -> Split:

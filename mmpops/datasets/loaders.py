@@ -3,6 +3,7 @@
 import os
 import random
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,17 @@ class _Seeded(Dataset):
         return self.dataset[draw[0]]
 
 
+class _Threaded(Dataset):
+    """Decodes a batch's images side by side."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.dataset = dataset
+
+    def __getitems__(self, indices: range) -> list[dict]:
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return list(pool.map(self.dataset.__getitem__, indices))
+
+
 def _loader(dataset: Any, batches: Any, num_workers: int | None) -> DataLoader:
     on_gpu = torch.cuda.is_available()
     if num_workers is None:  # on the CPU, the model needs every core
@@ -100,8 +112,8 @@ def training_loader(
 
 
 def ordered_loader(dataset: Any, batch_size: int, num_workers: int | None) -> DataLoader:
-    """This process's share of the dataset's batches."""
+    """This process's share of the batches of a dataset that draws no random numbers."""
     indices = range(len(dataset))
     rank, world_size = dist.get_dist_info()
     batches = [indices[i : i + batch_size] for i in range(0, len(indices), batch_size)]
-    return _loader(dataset, batches[rank::world_size], num_workers)
+    return _loader(_Threaded(dataset), batches[rank::world_size], num_workers)

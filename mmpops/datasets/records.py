@@ -128,3 +128,18 @@ class Split:
             query.targets = scenes[searched]
             query.target_boxes = np.array(list(seen.values()))[searched]
         return query
+
+
+def identity_numbers(splits: Sequence[Split]) -> list[list[np.ndarray]]:
+    """For each split and scene, its people's identities (n,) from 0, and -1 where unlabelled.
+
+    Splits share no identity.
+    """
+    numbered, first = [], 0
+    for split in splits:
+        numbers = {person: number for number, person in enumerate(split.appearances, first)}
+        first += len(numbers)
+        numbered.append(
+            [np.array([numbers.get(p, -1) for p in s.people], np.int64) for s in split.scenes]
+        )
+    return numbered

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 
-from mmpops.datasets.records import Split
+from mmpops.datasets.records import Split, identity_numbers
 from mmpops.datasets.splitting import evenly
 from mmpops.engine.testing import Scale, Tester
 from mmpops.models.roi_heads.person_search_roi_head import with_jitter
@@ -30,19 +31,18 @@ def describe_people(
     """The metric's input (N, C) and the identity (N,) of each labelled box and a shifted copy."""
     descriptions: list[torch.Tensor] = []
     identities = []
-    numbers: dict[tuple, int] = {}
-    for source, split in enumerate(splits):
+    for split, numbers in zip(splits, identity_numbers(splits)):
         labelled = sorted({scene for seen in split.appearances.values() for scene in seen})
         num_people = sum(map(len, split.appearances.values()))
         affordable = max(1, len(labelled) * MAX_PEOPLE // max(num_people, 1))
-        scenes = [split.scenes[index] for index in evenly(labelled, min(MAX_SCENES, affordable))]
-        boxes = []
-        for scene in scenes:
+        chosen = evenly(labelled, min(MAX_SCENES, affordable))
+        scenes, boxes = [split.scenes[index] for index in chosen], []
+        for scene, index in zip(scenes, chosen):
             true, moved = with_jitter(torch.from_numpy(scene.boxes), 1, (2**20, 2**20)).chunk(2)
             both = torch.cat([true, true.lerp(moved, _DETECTOR_ERROR)]).numpy()
-            boxes.append(both[[person is not None for person in scene.people * 2]])
-            people = [(source, person) for person in scene.people * 2 if person is not None]
-            identities += [numbers.setdefault(person, len(numbers)) for person in people]
+            people = np.tile(numbers[index], 2)
+            boxes.append(both[people >= 0])
+            identities += people[people >= 0].tolist()
         descriptions += tester.embed(scenes, boxes, domain, scale, raw=True)
     device = tester.model.device
     return torch.cat(descriptions).to(device), torch.tensor(identities, device=device)

@@ -1,6 +1,6 @@
 """The model folder: a manifest, the base, and one shard a domain.
 
-Torch is imported only where tensors are read or written, so listing or removing a domain is quick.
+Torch is imported only where tensors are read or written, so managing domains is quick.
 """
 
 from __future__ import annotations
@@ -60,14 +60,17 @@ class ModelFolder:
         """A domain's input size."""
         return self._header(self.shard(name), self.manifest()['base'])['scale']
 
-    def digest_of(self, name: str) -> str:
-        """Of all but the base that a domain's embeddings depend on."""
+    def digests(self) -> dict[str, str]:
+        """For each domain, of all but the base that its embeddings depend on."""
+
+        def digest(names: list[str]) -> str:
+            files = *map(self.shard, names), self.path / SHARED
+            return hashlib.sha256(b''.join(f.read_bytes() for f in files if f.exists())).hexdigest()
+
         manifest = self.manifest()
-        names = [name] if manifest['model'].get('router') else manifest['domains']
-        digest = hashlib.sha256()
-        for file in (*map(self.shard, names), self.path / SHARED):
-            digest.update(file.read_bytes() if file.exists() else b'')
-        return digest.hexdigest()
+        if manifest['model'].get('router'):
+            return {name: digest([name]) for name in manifest['domains']}
+        return dict.fromkeys(manifest['domains'], digest(manifest['domains']))
 
     def load(self, **overrides: Any) -> ContinualDetector:
         """The saved model, on the CPU and in evaluation mode. ``overrides`` change its config."""
@@ -96,7 +99,7 @@ class ModelFolder:
     def load_as_start(self, model: ContinualDetector) -> None:
         """The base or, for a method that trains the whole network, its latest weights."""
         self.load_base(model)
-        if not model.prompts and self.manifest()['domains']:
+        if model.trains_whole_network and self.manifest()['domains']:
             self._load(model, SHARED, model.shared_state())
 
     def save_base(self, model: ContinualDetector, config: dict) -> None:
@@ -130,10 +133,11 @@ class ModelFolder:
         source.check_shards_stand_alone()
         if _method_of(source.manifest()) != _method_of(self.manifest()):
             raise InputError(f'{source.path}: uses other settings for a domain than {self.path}')
-        model = self.load()
-        del model.domains[:]
-        self._add_shard(model, name, source.shard(name))
-        self.save_domain(model, name, replace)
+        with self._editing() as manifest:
+            self.check_name_is_free(name, replace)
+            self._header(source.shard(name), manifest['base'])
+            write_bytes(self.shard(name), source.shard(name).read_bytes())
+            manifest['domains'] = list(dict.fromkeys([*manifest['domains'], name]))
 
     def remove_domain(self, name: str) -> None:
         self.check_shards_stand_alone()

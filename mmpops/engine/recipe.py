@@ -45,6 +45,15 @@ def choose_settings(scale: tuple[int, int], num_images: int) -> dict[str, Any]:
     )
 
 
+def fill_in(cfg: Config, stage: dict, base: Any, pretraining_scale: Sequence[int]) -> None:
+    """Complete the config that ``learn`` starts from with its one stage."""
+    cfg.domains = [stage]
+    cfg.domain_defaults.optim_wrapper.optimizer.lr = base.prompts.quick_learning_rate
+    cfg.domain_defaults.train_pipeline[1].scale = stage['test_scale']
+    # The detector must meet people at about the size that they will have later.
+    cfg.pretrain.train_pipeline[1].scale = (max(pretraining_scale),) * 2
+
+
 def expected_seconds(cfg: Config, base: Any, num_images: int, has_boxes: bool) -> float:
     """For the one domain of a config and, unless it has ``load_from``, for pre-training."""
     (stage,), pretrain = cfg.domains, cfg.pretrain

@@ -181,13 +181,12 @@ class ContinualRunner(Runner):
         if isinstance(self.model, ContinualDetector):
             with collect(problems, 'testing'):
                 self.assessment = self._build_assessment(**self.cfg.get('testing', {}))
-            if (
-                training
-                and self.model.prompts
-                and not (self.cfg.get('pretrain') or self._load_from)
-            ):
-                problems.append('the config needs a pretrain stage, or a model folder as load_from')
             if training:
+                has_base = self.cfg.get('pretrain') or self._load_from
+                if not (has_base or self.model.trains_whole_network):
+                    problems.append(
+                        'the config needs a pretrain stage, or a model folder as load_from'
+                    )
                 sound = [s for s in stages if not any(p.startswith(f'{s.name}:') for p in problems)]
                 problems += training_problems(self.model, sound)
         raise_problems(problems)

@@ -7,7 +7,7 @@ import torch
 from mmengine.logging import MMLogger
 
 from mmpops.adaptation.box_memory import People
-from mmpops.datasets.records import Split
+from mmpops.datasets.records import Split, identity_numbers
 from mmpops.engine.processes import from_main_process, share_batch_statistics
 from mmpops.engine.stages import Stage
 from mmpops.engine.testing import Scale, Tester
@@ -39,16 +39,10 @@ class SelfTraining:
         splits = self.stage.source_splits
         if not splits:
             return
-        numbers: dict[tuple, int] = {}
-        rows = [
-            -1 if person is None else numbers.setdefault((source, person), len(numbers))
-            for source, split in enumerate(splits)
-            for scene in split.scenes
-            for person in scene.people
-        ]
+        rows = np.concatenate([own for numbers in identity_numbers(splits) for own in numbers])
         scenes = [scene for split in splits for scene in split.scenes]
         embeddings = self._embed(Split(splits[0].source, scenes))
-        sums = embeddings.new_zeros(len(numbers) + 1, embeddings.shape[1])
+        sums = embeddings.new_zeros(rows.max() + 2, embeddings.shape[1])
         self.labeller.reset(sums.index_add_(0, torch.tensor(rows) % len(sums), embeddings))
 
     def relabel(self) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mmpops.datasets.check import find_problems
+from mmpops.datasets.check import find_problems, problems_for_training
 from mmpops.datasets.footage import read_training_data, sample_footage, without_labels
 from mmpops.datasets.readers import read_split
 from mmpops.datasets.records import Split
@@ -26,7 +26,7 @@ def read_data(stage: Any, data_root: str | None, parts: Sequence[str]) -> list[s
         try:
             if 'train' in parts:
                 stage.train_splits.append(_training_split(stage, root, options))
-                problems += _training_problems(stage.train_splits[-1], stage.labelled)
+                problems += problems_for_training(stage.train_splits[-1], stage.labelled)
             if 'test' in parts and stage.is_domain and not is_video(root):
                 name = (
                     root.name
@@ -39,7 +39,7 @@ def read_data(stage: Any, data_root: str | None, parts: Sequence[str]) -> list[s
     if stage.source and 'train' in parts:
         for root, options in _datasets(stage.source, data_root, problems):
             stage.source_splits.append(read_split(root, 'train', **options))
-            problems += _training_problems(stage.source_splits[-1], True)
+            problems += problems_for_training(stage.source_splits[-1], True)
     return list(dict.fromkeys(problems))
 
 
@@ -68,15 +68,6 @@ def _training_split(stage: Any, root: Path, options: dict) -> Split:
         kept = sorted(order[: int(np.ceil(stage.data_share * len(order)))])
         split = replace(split, scenes=[split.scenes[index] for index in kept])
     return split
-
-
-def _training_problems(split: Split, labelled: bool) -> list[str]:
-    problems = find_problems(split)
-    if labelled and not split.num_boxes:
-        problems.append(f'{split.source} has no boxes to train on')
-    elif not split.scenes:
-        problems.append(f'{split.source} has no images to train on')
-    return problems
 
 
 def _add_test_split(stage: Any, name: str, split: Split) -> list[str]:

@@ -108,7 +108,7 @@ class StageTrainer:
         runner, config = self.runner, copy.deepcopy(self.stage.optim_wrapper)
         if self.model.dtype == torch.float16:
             config['type'] = 'AmpOptimWrapper'  # for its loss scaling
-        trains_all = not self.model.prompts and config['optimizer']['type'] == 'AdamW'
+        trains_all = self.model.trains_whole_network and config['optimizer']['type'] == 'AdamW'
         if trains_all and torch.__version__ >= '2.4':
             config['optimizer'].setdefault('fused', True)
         wrapper = runner.optim_wrapper = runner.build_optim_wrapper(config)

@@ -39,15 +39,16 @@ class Gallery:
     Args:
         store: Inside a transaction.
         width: Of an embedding.
-        priors: For each bank, the mean and spread of strangers in training.
+        priors: For each bank in use, the mean and spread of strangers in training.
 
     Attributes:
         heights: For each bank with people, their median height as the network saw them.
     """
 
     def __init__(self, store: Store, width: int, priors: Mapping[str, Sequence[float]]) -> None:
-        pictures = self.pictures = store.pictures()
-        counts, banks = pictures['count'], list(store.banks())
+        banks = list(priors)
+        pictures = self.pictures = store.pictures(banks)
+        counts = pictures['count']
         self.starts = np.append(0, counts.cumsum())
         self.picture_of = np.repeat(np.arange(len(pictures)), counts)
         kinds = 2 * pictures['bank'] + pictures['unfamiliar']

@@ -47,10 +47,10 @@ class PersonIndex:
             if not ModelFolder(model).exists():
                 raise InputError(f'{self.folder}: its model {model} is gone; name it with --model')
         self.inferencer = PersonSearchInferencer(model, device=device)
-        self.model, saved = self.inferencer.model, self.inferencer.folder
+        self.model = self.inferencer.model
         if not self.model.with_reid:
             raise InputError(f'{model}: only detects, so it cannot search')
-        self._digests = {name: saved.digest_of(name) for name in self.model.domain_names}
+        self._digests = self.inferencer.folder.digests()
 
     @property
     def store(self) -> Store:

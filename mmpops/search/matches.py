@@ -1,5 +1,6 @@
 """What a search finds."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -46,6 +47,11 @@ class Match:
         if self.start is None or self.end is None:
             return ''
         return ' to '.join(dict.fromkeys(map(clock, (self.start, self.end))))
+
+
+def box_text(box: Iterable[float]) -> str:
+    """Corners as ``--box`` takes them."""
+    return '{:.0f} {:.0f} {:.0f} {:.0f}'.format(*box)
 
 
 def clock(seconds: float) -> str:

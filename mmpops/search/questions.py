@@ -14,6 +14,7 @@ from mmpops.media.listing import is_video
 from mmpops.media.video import Video
 from mmpops.models.detectors.dispatch import route_together
 from mmpops.search.inferencer import PersonSearchInferencer
+from mmpops.search.matches import box_text
 
 _DOMINANT_AREA = 4  # times that of anyone else
 _NARROWEST_SCENE = 240
@@ -66,8 +67,7 @@ def find_subject(inferencer: PersonSearchInferencer, question: Question) -> Subj
     if (_DOMINANT_AREA * areas > areas[largest]).sum() == 1:
         return Subject(pixels, boxes[largest])
     choices = [
-        '\n  --box {:.0f} {:.0f} {:.0f} {:.0f}'.format(*boxes[row])
-        + f'   (score {scores[row]:.2f})'
+        f'\n  --box {box_text(boxes[row])}   (score {scores[row]:.2f})'
         for row in np.argsort(boxes[:, 0])
     ]
     complaint = f'shows {len(boxes)} people. Choose one, from left to right:'

@@ -211,14 +211,14 @@ class Store:
             for path, complete, pictures, people, banks in self._all(query)
         ]
 
-    def pictures(self) -> np.ndarray:
-        """All pictures as a record array, by source and time. ``bank`` indexes ``banks()``."""
+    def pictures(self, banks: Sequence[str]) -> np.ndarray:
+        """All pictures as a record array, by source and time. ``bank`` indexes ``banks``."""
         query = """SELECT id, source, time, bank, unfamiliar, count, height FROM pictures
             ORDER BY source, frame"""
         names = 'id', 'source', 'time', 'bank', 'unfamiliar', 'count', 'height'
         types = 'i8', 'i8', 'f8', 'i4', '?', 'i8', 'f4'
-        banks = {name: number for number, name in enumerate(self.banks())}
-        rows = ((*row[:3], banks[row[3]], *row[4:]) for row in self._db.execute(query))
+        numbers = {name: number for number, name in enumerate(banks)}
+        rows = ((*row[:3], numbers[row[3]], *row[4:]) for row in self._db.execute(query))
         return np.fromiter(rows, np.dtype(list(zip(names, types))))
 
     def embeddings(self) -> Iterator[tuple[int, bytes]]:

@@ -1,4 +1,6 @@
 # The paper's architecture.
+_base_ = 'faster-rcnn_sampling.py'
+
 model = dict(
     _scope_='mmdet',
     type='mmpops.PoPS',
@@ -56,25 +58,8 @@ model = dict(
         jitter_copies=4,
     ),
     train_cfg=dict(
-        rpn=dict(
-            assigner=dict(
-                type='MaxIoUAssigner', pos_iou_thr=0.7, neg_iou_thr=0.3, min_pos_iou=1e-6
-            ),
-            sampler=dict(
-                type='RandomSampler', num=256, pos_fraction=0.5, add_gt_as_proposals=False
-            ),
-            allowed_border=-1,
-            pos_weight=-1,
-        ),
         rpn_proposal=dict(
             nms_pre=2000, max_per_img=1000, nms=dict(type='nms', iou_threshold=0.7), min_bbox_size=0
-        ),
-        rcnn=dict(
-            assigner=dict(
-                type='MaxIoUAssigner', pos_iou_thr=0.5, neg_iou_thr=0.5, match_low_quality=False
-            ),
-            sampler=dict(type='RandomSampler', num=128, pos_fraction=0.5, add_gt_as_proposals=True),
-            pos_weight=-1,
         ),
     ),
     test_cfg=dict(

@@ -1,4 +1,6 @@
 # SeqNet with the norm-aware embedding, as published.
+_base_ = 'faster-rcnn_sampling.py'
+
 weights = dict(type='Pretrained', checkpoint='timm/resnet50.tv_in1k')
 coder = dict(type='DeltaXYWHBBoxCoder', target_stds=[0.1, 0.1, 0.2, 0.2])
 rpn_nms = dict(nms=dict(type='nms', iou_threshold=0.7), min_bbox_size=1e-3)
@@ -49,24 +51,7 @@ model = dict(
         final_nms_iou=0.5,
     ),
     train_cfg=dict(
-        rpn=dict(
-            assigner=dict(
-                type='MaxIoUAssigner', pos_iou_thr=0.7, neg_iou_thr=0.3, min_pos_iou=1e-6
-            ),
-            sampler=dict(
-                type='RandomSampler', num=256, pos_fraction=0.5, add_gt_as_proposals=False
-            ),
-            allowed_border=-1,
-            pos_weight=-1,
-        ),
         rpn_proposal=dict(rpn_nms, nms_pre=12000, max_per_img=2000),
-        rcnn=dict(
-            assigner=dict(
-                type='MaxIoUAssigner', pos_iou_thr=0.5, neg_iou_thr=0.5, match_low_quality=False
-            ),
-            sampler=dict(type='RandomSampler', num=128, pos_fraction=0.5, add_gt_as_proposals=True),
-            pos_weight=-1,
-        ),
     ),
     test_cfg=dict(
         rpn=dict(rpn_nms, nms_pre=6000, max_per_img=300),

@@ -81,6 +81,11 @@ class ContinualDetector(TwoStageDetector):
         return [domain.name for domain in self.domains]
 
     @property
+    def trains_whole_network(self) -> bool:
+        """Whether a domain trains every weight, and so needs no trained base."""
+        return not self.prompts
+
+    @property
     def shards_stand_alone(self) -> bool:
         """Whether an image's output depends on the base and its own domain's shard alone."""
         return False

@@ -42,7 +42,6 @@ class PoPS(ContinualDetector):
         cache_gib: float = 4,
         **kwargs: Any,
     ) -> None:
-        kwargs.setdefault('labeller', dict(type='mmpops.FootageLabeller'))
         super().__init__(**kwargs)
         shape = dict(backbone=self.backbone)
         self.prompts = MODELS.build(prompts, default_args=shape)

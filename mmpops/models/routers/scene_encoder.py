@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torchvision.transforms.functional import resize
+from torchvision.transforms.v2.functional import resize
 
 from mmpops.models.backbones.swin import PromptedSwin
 from mmpops.registry import MODELS

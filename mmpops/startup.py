@@ -1,0 +1,35 @@
+"""Sets up a process that runs one command and ends."""
+
+import gc
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# MMEngine and mmdet import these if they can, for parts that a model folder does not hold.
+_OPTIONAL = ('transformers', 'sklearn', 'mmpretrain')
+
+
+def unwind_on_signals() -> None:
+    """End on SIGTERM and SIGHUP as on Ctrl-C, so that sampled frames are deleted."""
+    for name in {'SIGTERM', 'SIGHUP'} & set(dir(signal)):
+        if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+
+
+@contextmanager
+def quick_imports(any_model: bool) -> Iterator[None]:
+    """Import torch and mmdet without the garbage collector, which never visits them again.
+
+    Unless the command may build ``any_model`` of mmdet's, optional packages look absent meanwhile.
+    """
+    hidden = [] if any_model else [name for name in _OPTIONAL if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    gc.disable()
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+        gc.freeze()
+        gc.enable()
