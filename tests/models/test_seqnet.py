@@ -37,6 +37,16 @@ def test_the_stages_are_torchvisions_resnet(tmp_path):
         ResNetStages(18, init_cfg=weights).init_weights()
 
 
+def test_checkpointing_changes_no_gradient_and_no_statistic():
+    plain, x = randomize(ResNetStages(18, (0, 1), 8)), torch.randn(2, 3, 32, 32)
+    saving, states = copy.deepcopy(plain), []
+    saving.with_cp = True
+    for stages in (plain, saving):
+        stages(x)[0].square().sum().backward()
+        states.append([*stages.buffers(), *(w.grad for w in stages.layer1.parameters())])
+    assert_close(*states, atol=0, rtol=0)
+
+
 def test_the_last_swin_stage_is_that_of_the_whole():
     whole, last = randomize(PromptedSwin(ARCH, (3,))), SwinLastStage(arch=ARCH)
     assert not last.swin.load_state_dict(whole.state_dict(), strict=False).missing_keys
@@ -147,6 +157,23 @@ def test_each_part_adds_its_losses_on_the_target(parts, target, kinds):
     losses = adapting(**parts).loss(*two_domains(target))
     assert sorted(k.removeprefix('target.loss_') for k in losses if 'target' in k) == kinds.split()
     assert bool(losses['target.loss_reid']) == bool(target)
+
+
+@pytest.mark.parametrize(
+    ('setting', 'loss'),
+    [
+        ('target_detection_weight', 'target.loss_detection'),
+        ('target_identity_weight', 'target.loss_reid'),
+        ('alignment.consistency_weight', 'target.loss_consistency'),
+    ],
+)
+def test_each_weight_scales_its_loss(setting, loss):
+    def value(weight):
+        model = seqnet(small_seqnet(DAPS, **{f'model.{setting}': weight}), labelled=False)
+        model.labeller.reset(torch.randn(9, 16))
+        return model.loss(*two_domains())[loss].item()
+
+    assert value(3.0) == pytest.approx(3 * value(1.0)) != 0
 
 
 def test_clustering_and_hard_cases_have_switches():

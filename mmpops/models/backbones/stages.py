@@ -1,6 +1,8 @@
 """Parts of a backbone: SeqNet runs the early stages on images, and the last one on RoIs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import torch
@@ -58,10 +60,26 @@ class ResNetStages(BaseModule):
         for part in self.children():
             if self.with_cp and torch.is_grad_enabled() and isinstance(part, nn.Sequential):
                 for block in part:
-                    x = checkpoint(block, x, use_reentrant=False)
+                    contexts = partial(_checkpoint_contexts, block)
+                    x = checkpoint(block, x, use_reentrant=False, context_fn=contexts)
             else:
                 x = part(x)
         return (x,)
+
+
+def _checkpoint_contexts(block: nn.Module) -> tuple[Any, Any]:
+    """For the first pass and the second, which must not move the batch statistics again."""
+
+    @contextmanager
+    def keeping_buffers() -> Iterator[None]:
+        before = [buffer.clone() for buffer in block.buffers()]
+        try:
+            yield
+        finally:
+            for buffer, value in zip(block.buffers(), before):
+                buffer.data.copy_(value)
+
+    return nullcontext(), keeping_buffers()
 
 
 @MODELS.register_module()

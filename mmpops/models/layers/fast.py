@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmpops.models.layers.frozen import is_compiling, while_frozen
+from mmpops.models.layers.frozen import forget, is_compiling, while_frozen
 from mmpops.models.layers.precision import compute_dtype
 
 _TYPICAL_ROWS = 1024
@@ -34,6 +34,8 @@ class Linear(nn.Linear):
     def forward(self, x: Tensor, gelu: bool = False) -> Tensor:
         """``gelu`` applies that activation too, in the same kernel where it can."""
         bias = _like(self.bias, x)
+        if self.weight.requires_grad:
+            forget(self.weight)
         if not self._is_packable(x):
             out = F.linear(x, _like(self.weight, x), bias)
         elif x.requires_grad:

@@ -24,7 +24,7 @@ def while_frozen(compute: Callable[[], T], weights: Sequence[Tensor], key: Hasha
     if is_compiling():
         return compute()
     if any(w.requires_grad or not isinstance(w, nn.Parameter) for w in weights):
-        _values.pop(weights[0], None)
+        forget(weights[0])
         return compute()
     stamp = [(w.data_ptr(), w._version) for w in weights]
     known: dict[Hashable, tuple[Any, T]] = _values.setdefault(weights[0], {})
@@ -32,3 +32,9 @@ def while_frozen(compute: Callable[[], T], weights: Sequence[Tensor], key: Hasha
         with torch.inference_mode(False):  # training may use the value later
             known[key] = stamp, compute()
     return known[key][1]
+
+
+def forget(weight: Tensor) -> None:
+    """For a weight that trains. A fused optimiser changes it without counting a version."""
+    if not is_compiling():
+        _values.pop(weight, None)
