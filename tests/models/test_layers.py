@@ -96,3 +96,18 @@ def test_fast_layers_keep_outputs_and_gradients(frozen):
         out = model(images)
         results.append([out, *torch.autograd.grad(out[..., 0].sum(), trained)])
     assert_close(*results, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.skipif(torch.__version__ < '2.4', reason='has no fused optimiser on the CPU')
+def test_packed_weights_follow_a_fused_optimiser():
+    layer, x = nn.Linear(4, 3), torch.randn(2, 4)
+    use_fast_layers(layer)
+    layer.requires_grad_(False)(x)
+    layer.requires_grad_(True)(x).sum().backward()
+    torch.optim.AdamW(layer.parameters(), 1.0, fused=True).step()
+    assert_close(layer.requires_grad_(False)(x), x @ layer.weight.T + layer.bias)
+
+
+def test_roi_extractor_refuses_to_take_maxima():
+    with pytest.raises(ValueError, match='average pooling'):
+        FastRoIExtractor(dict(type='RoIAlign', output_size=1, pool_mode='max'), 1, [1])

@@ -72,7 +72,8 @@ class FastRPNHead(RPNHead):
         row, column = position // width + reach[:, None], position % width + reach
         inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
         rows = start + (image[:, None, None] * height + row) * width + column
-        patches = sum_rows(table, rows.view(-1, 1), inside.view(-1, 1))
+        rows = rows[inside]
+        patches = sum_rows(table, rows, torch.ones_like(rows), inside.flatten().long())
         patches = patches.unflatten(0, inside.shape).permute(0, 3, 1, 2)
         for conv in convs:
             inside = inside[:, 1:-1, 1:-1]  # beyond the map, the dense pass sees zero padding

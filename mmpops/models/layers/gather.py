@@ -31,20 +31,18 @@ class _SumRows(torch.autograd.Function):
         return _bag(grad, sums[order], weights[order], uses), None, None, None
 
 
-def sum_rows(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
-    """``(table[rows] * weights[..., None]).sum(1)``, without that large intermediate.
+def sum_rows(table: Tensor, rows: Tensor, weights: Tensor, counts: Tensor) -> Tensor:
+    """M weighted sums of a table's rows.
 
     Args:
         table: (N, C). The only input that gets a gradient.
-        rows: (M, K) indices. Those with zero weight are not read, and may be out of range.
-        weights: (M, K).
+        rows, weights: (T,) the terms of all sums, one sum after another.
+        counts: (M,) the number of terms in each.
 
     Returns:
         (M, C).
     """
-    used = weights != 0
-    where = used.flatten().nonzero().squeeze(1)
-    return _SumRows.apply(table, rows.flatten()[where], weights.flatten()[where], used.sum(1))
+    return _SumRows.apply(table, rows, weights, counts)
 
 
 def as_table(levels: list[Tensor] | tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,7 @@
 """RoIAlign over a whole pyramid as one sparse sum."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from mmdet.models import SingleRoIExtractor
@@ -17,6 +18,11 @@ class FastRoIExtractor(SingleRoIExtractor):
     Boxes stay in fp32. Each bin reads every position under it once, however many sampling
     points fall there.
     """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if getattr(self.roi_layers[0], 'pool_mode', None) != 'avg':
+            raise ValueError('FastRoIExtractor needs RoIAlign with average pooling')
 
     def forward(self, feats: Sequence[Tensor], rois: Tensor) -> Tensor:
         """Maps (B, C, H, W) and rois (R, 5) to (R, C, h, w), in channels-last memory."""
@@ -36,10 +42,40 @@ class FastRoIExtractor(SingleRoIExtractor):
         x, x_weights = _taps(boxes[:, 0], sizes[:, 0], width, bins_x, layer.sampling_ratio)
         first_row = start + rois[:, 0].long() * height * width
         y = first_row[:, None, None] + y * width[:, None, None]
-        rows = y[:, :, None, :, None] + x[:, None, :, None, :]
-        weights = y_weights[:, :, None, :, None] * x_weights[:, None, :, None, :]
-        pooled = sum_rows(table, rows.flatten(3).flatten(0, 2), weights.flatten(3).flatten(0, 2))
+        pooled = sum_rows(table, *_pair_taps(y, y_weights, x, x_weights))
         return pooled.view(len(rois), bins_y, bins_x, -1).permute(0, 3, 1, 2)
+
+
+def _pair_taps(
+    y: Tensor, y_weights: Tensor, x: Tensor, x_weights: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The terms of each bin's sum, from the taps (R, bins, K) of both axes.
+
+    Only taps with a weight are paired, so one long box does not make all others costly.
+    """
+    y_counts, x_counts = (y_weights != 0).sum(2)[:, :, None], (x_weights != 0).sum(2)[:, None]
+    counts = (y_counts * x_counts).flatten()
+    owner = torch.repeat_interleave(counts)
+
+    def of_term(values: Tensor) -> Tensor:
+        return values.expand(len(y), y.shape[1], x.shape[1]).flatten().index_select(0, owner)
+
+    def firsts(sizes: Tensor) -> Tensor:
+        return sizes.flatten().cumsum(0).view_as(sizes) - sizes
+
+    place = torch.arange(len(owner), device=owner.device) - firsts(counts).index_select(0, owner)
+    across = of_term(x_counts)
+    down = place.div(across, rounding_mode='trunc')
+    y_tap, x_tap = (
+        of_term(firsts(y_counts)) + down,
+        of_term(firsts(x_counts)) + place - down * across,
+    )
+
+    def at(values: Tensor, weights: Tensor, taps: Tensor) -> Tensor:
+        return values[weights != 0].index_select(0, taps)
+
+    rows = at(y, y_weights, y_tap) + at(x, x_weights, x_tap)
+    return rows, at(y_weights, y_weights, y_tap) * at(x_weights, x_weights, x_tap), counts
 
 
 def _taps(
