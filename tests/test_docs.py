@@ -1,14 +1,23 @@
 import re
 import shlex
+import shutil
 
 import cv2
+import numpy as np
 import pytest
-from helpers import ROOT, pictures_of, write_video
+from helpers import PLUS, ROOT, pictures_of, toy_config, write_video
 
 from mmpops.cli import build_parser, main
+from mmpops.commands import learn
 from mmpops.commands.run_config import load_config
+from mmpops.engine import recipe
 
 PAGES = [ROOT / 'README.md', *ROOT.glob('docs/*.md'), *ROOT.glob('configs/*/README.md')]
+
+
+def commands_in(text):
+    blocks = ''.join(re.findall(r'(?s)```bash(.*?)```', text))
+    return [shlex.split(line, comments=True) for line in re.findall(r'(?m)^mmpops (.*)', blocks)]
 
 
 @pytest.mark.parametrize('page', PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -21,37 +30,58 @@ def test_links_lead_somewhere_and_commands_parse(page):
             for h in re.findall(r'(?m)^#+ (.*)', target)
         }
         assert not anchor or anchor in headings, (path, anchor)
-    for command in re.findall(
-        r'(?m)^mmpops ([a-z]+ .*)', ''.join(re.findall(r'(?s)```bash(.*?)```', text))
-    ):
-        assert build_parser().parse_args(shlex.split(command, comments=True)).target
+    for command in commands_in(text):
+        assert build_parser().parse_args(command).target
 
 
-def test_the_python_example_runs(plus_run, toy_data, capsys):
+@pytest.fixture
+def desk(plus_run, toy_data, tmp_path, monkeypatch):
+    """A working folder with the files that the manual speaks of. Learning is small and short."""
+
+    def small(path):
+        cfg = load_config(path, ['pretrain.steps=1'])
+        cfg.model = toy_config(toy_data, tmp_path, PLUS).model
+        return cfg
+
+    monkeypatch.setattr(learn, 'load_config', small)
+    monkeypatch.setattr(learn, 'CocoDetector', lambda: lambda _: np.array([[9.0, 9, 40, 90]] * 2))
+    monkeypatch.setattr(recipe, 'STEPS', (2, 2))
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(plus_run / 'model', 'work_dirs/demo/model')
+    for name in ('data/car_park', 'work_dirs/demo/toy_data/park'):
+        shutil.copytree(toy_data / 'park', name)
+    write_video(tmp_path / 'lobby.mp4', pictures_of(toy_data / 'night'))
+    scene = cv2.resize(pictures_of(toy_data / 'park')[0], (720, 576))
+    for folder in ('footage', 'photos'):
+        (tmp_path / folder).mkdir()
+    write_video(tmp_path / 'footage/gate.mp4', [scene] * 3, times=[0, 80, 90])
+    for name in ('scene.jpg', 'photos/1.jpg'):
+        cv2.imwrite(name, scene)
+    for top, name in enumerate(('person.jpg', 'crop1.png', 'crop2.png')):
+        cv2.imwrite(name, scene[top : top + 90, :40])
+    return tmp_path
+
+
+@pytest.mark.parametrize('page', ['README.md', 'docs/domains.md', 'docs/evaluation.md'])
+def test_the_commands_run(desk, page):
+    for command in commands_in((ROOT / page).read_text('utf-8')):
+        if command[0] == 'copy':  # into a model with the same base
+            shutil.copytree('my_model', 'other_model')
+            main(['remove', 'other_model', 'lobby'])
+        assert main(command) == 0, command
+
+
+def test_the_python_example_runs(desk, capsys):
     (example,) = re.findall(r'(?s)```python\n(.*?)```', (ROOT / 'docs/domains.md').read_text())
-    exec(
-        example.replace('work_dirs/demo/toy_data', str(toy_data)).replace(
-            'work_dirs/demo', str(plus_run)
-        )
-    )
+    exec(example)
     assert "'mAP'" in capsys.readouterr().out
 
 
-def test_the_search_commands_and_example_run(model, toy_data, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    model.rename('my_model')
-    (tmp_path / 'footage').mkdir()
-    scene = cv2.resize(pictures_of(toy_data / 'park')[0], (720, 576))
-    write_video(tmp_path / 'footage/gate.mp4', [scene] * 3, times=[0, 80, 90])
-    for name, pixels in (
-        ('scene.jpg', scene),
-        ('crop1.png', scene[:90, :40]),
-        ('crop2.png', scene[9:99, :40]),
-    ):
-        cv2.imwrite(name, pixels)
+def test_the_search_commands_and_example_run(desk, capsys):
+    shutil.copytree('work_dirs/demo/model', 'my_model')
     text = (ROOT / 'docs/searching.md').read_text()
-    for command in re.findall(r'(?m)^mmpops (.*)', text):
-        assert main(shlex.split(command)) == 0
+    for command in commands_in(text):
+        assert main(command) == 0
     exec(re.findall(r'(?s)```python\n(.*?)```', text)[0])
     assert capsys.readouterr().out.endswith('\n32\n')
 

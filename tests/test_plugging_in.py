@@ -2,13 +2,14 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from functools import reduce
 
 import numpy as np
 import pytest
-from helpers import ARCH, ROOT, SMALL
+from helpers import ARCH, ROOT, SMALL, run
 
 from mmpops.compat import config_folder
 from mmpops.datasets import read_split
@@ -89,20 +90,35 @@ def test_the_roi_head_searches_on_a_resnet(toy_data, tmp_path):
     assert {key: history[f'search/{key}'][0] for key in expected} == pytest.approx(expected)
 
 
-def test_the_runner_learns_domains_of_plain_detection(toy_data, tmp_path):
+def with_vehicles(source, folder):
+    """A copy of a toy dataset in which every box is a car or, if it is on the right, a bus."""
+    shutil.copytree(source, folder)
+    for file in folder.glob('*.json'):
+        content = json.loads(file.read_text())
+        for box in content['annotations']:
+            box.update(category_id=1 + (box['bbox'][0] > 100), person_id=None)
+        categories = [dict(id=1, name='car'), dict(id=2, name='bus')]
+        file.write_text(json.dumps(dict(content, categories=categories, queries=[])))
+
+
+def test_the_runner_learns_domains_of_plain_detection(toy_data, tmp_path, capsys):
+    for name in ('pretrain', 'park', 'night'):
+        with_vehicles(toy_data / name, tmp_path / name)
     small = {key: value for key, value in SMALL.items() if 'reid' not in key}
     domains = [dict(name=name, data=name, test_scale=(224, 112)) for name in ('park', 'night')]
     schedule = {'pretrain.steps': 24, 'domain_defaults.steps': 8, 'pretrain.param_scheduler': []}
     history = train(
-        EXAMPLES[3],
-        tmp_path,
-        data_root=str(toy_data),
-        domains=domains,
-        **small,
-        **schedule,
+        EXAMPLES[3], tmp_path, data_root=str(tmp_path), domains=domains, **small, **schedule
     )
     assert 'loss_reid' not in history
     assert falls(history['loss'][:24]) and falls(history['loss'][24:32])
-    assert {'det_AP', 'routing_accuracy'} <= json.loads((tmp_path / 'results.json').read_text())[
-        'mean'
-    ].keys()
+
+    tested = json.loads((tmp_path / 'results.json').read_text())['domains']['night']
+    saved = tmp_path / 'results/night.npz'
+    assert 'routing_accuracy' in tested and set(Results.load(saved).labels) == {0, 1}
+    for command in (
+        ('eval', tmp_path / 'model', tmp_path / 'night'),
+        ('score', tmp_path / 'night', saved),
+    ):
+        scores = json.loads(run(capsys, *command, '--coco', '--json')[1])
+        assert scores['coco_AP'] == pytest.approx(tested['coco_AP'])

@@ -17,13 +17,14 @@ from mmpops.evaluation import score
 
 
 def run(args: Namespace) -> None:
-    split = read_split(args.data, 'test', **reader_options(args))
+    folder = ModelFolder(args.model)
+    split = read_split(args.data, 'test', **reader_options(args, folder.classes))
     if not split.scenes:
         raise InputError(f'{args.data}: has no test split')
     raise_problems(find_problems(split))
 
     with redirect_stdout(sys.stderr):  # MMEngine logs to standard output
-        model = place(ModelFolder(args.model).load())
+        model = place(folder.load())
         if not model.domains:
             raise InputError(f'{args.model}: has learned no domain yet')
         if not (model.router or args.domain) and len({d.scale for d in model.domains}) > 1:

@@ -56,6 +56,8 @@ def _config_for(folder: ModelFolder, args: Namespace) -> Config:
         raise InputError(f'{folder.path}: does not exist; add --new to make a model there')
     folder.check_name_is_free(args.name, args.overwrite)
     folder.check_shards_stand_alone()
+    if folder.classes:
+        raise InputError(f'{folder.path}: detects classes of its own, so add domains by its config')
     with blame(folder.path):
         cfg.model, cfg.load_from = checked_model_config(folder.manifest()['model']), args.model
     return cfg

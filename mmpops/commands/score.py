@@ -10,12 +10,14 @@ from mmpops.evaluation.report import percent
 
 def run(args: Namespace) -> None:
     results = Results.load(args.results)
-    split = read_split(args.annotations, 'test', **reader_options(args))
+    classes = None if results.class_names is None else results.class_names.tolist()
+    split = read_split(args.annotations, 'test', **reader_options(args, classes))
     print_scores(score(split, results, args.cross_camera, args.coco, cbgm=args.cbgm), args.json)
 
 
-def reader_options(args: Namespace) -> dict:
-    return dict(gallery=args.gallery) if args.gallery else {}
+def reader_options(args: Namespace, classes: list[str] | None = None) -> dict:
+    options = dict(gallery=args.gallery, classes=classes)
+    return {name: value for name, value in options.items() if value}
 
 
 def print_scores(scores: dict, as_json: bool) -> None:

@@ -43,6 +43,8 @@ class PersonSearchDataset(BaseDataset):
             data = [read_split(data, 'test' if test_mode else 'train', **options or {})]
         self._splits, self._num_sources = [*sources, *data], len(sources)
         self.num_identities = sum(len(split.appearances) for split in self._splits)
+        if classes := self._splits[0].classes:
+            kwargs.setdefault('metainfo', dict(classes=tuple(classes)))
         super().__init__(test_mode=test_mode, **kwargs)
 
     def load_data_list(self) -> list[dict]:
@@ -56,7 +58,7 @@ class PersonSearchDataset(BaseDataset):
                 if not self.test_mode:
                     item['in_source'] = place < self._num_sources
                     item['gt_bboxes'] = scene.boxes.astype(np.float32)
-                    item['gt_bboxes_labels'] = np.zeros_like(identities)
+                    item['gt_bboxes_labels'] = scene.box_classes
                     item['gt_instances_ids'] = identities
                 elif index in queries:
                     item['query_boxes'] = np.array(queries[index], np.float32)

@@ -29,6 +29,7 @@ class Scene:
         size: Width and height, where the annotation states them.
         camera: Where it is known.
         time: In seconds, for a frame of the camera's video.
+        labels: (n,) each box's place among the split's ``classes``, if it has any.
     """
 
     name: str
@@ -38,10 +39,16 @@ class Scene:
     size: tuple[int, int] | None = None
     camera: Hashable | None = None
     time: float | None = None
+    labels: np.ndarray | None = None
 
     @property
     def path(self) -> Path:
         return self.folder / self.name
+
+    @property
+    def box_classes(self) -> np.ndarray:
+        """(n,) ``labels``, or zeros where all boxes are people."""
+        return np.zeros(len(self.boxes), np.int64) if self.labels is None else self.labels
 
 
 @dataclass
@@ -84,6 +91,7 @@ class Split:
         queries: Empty in a training split.
         all_boxes_known: Every person in every scene has a box, so detection can be scored.
         problems: Faulty records that the reader had to leave out.
+        classes: For plain detection, the names of the kinds of box. By default all are people.
     """
 
     source: Path
@@ -91,6 +99,7 @@ class Split:
     queries: list[Query] = field(default_factory=list)
     all_boxes_known: bool = True
     problems: list[str] = field(default_factory=list)
+    classes: Sequence[str] | None = None
 
     @cached_property
     def appearances(self) -> dict[Hashable, dict[int, np.ndarray]]:

@@ -26,6 +26,7 @@ class Assessment:
             This is the paper's protocol, in which the size of an image hints at its domain.
         controls: At the end, also test with the true domain given, and with no prompts.
         cbgm: k1 and k2 of SeqNet's matching by context.
+        coco: Add pycocotools' box AP.
         show_dir: Receives pictures of each test set's rankings.
         visualizer: Draws them.
     """
@@ -35,6 +36,7 @@ class Assessment:
     resize_first: bool = False
     controls: bool = True
     cbgm: Sequence[int] | None = None
+    coco: bool = False
     show_dir: str | None = None
     visualizer: Any = None
 
@@ -48,7 +50,7 @@ class Assessment:
                 if self.show_dir:
                     folder = Path(self.show_dir, name)
                     self.visualizer.save_rankings(split, results, folder, self.cbgm)
-            scores[name] = score(split, results, cbgm=self.cbgm)
+            scores[name] = score(split, results, coco=self.coco, cbgm=self.cbgm)
             if self.tester.model.router:
                 right = routing_counts(results, [stage.name])[stage.name]
                 scores[name]['routing_accuracy'] = right / len(split.scenes)

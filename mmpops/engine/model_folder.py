@@ -53,6 +53,11 @@ class ModelFolder:
                 check_domain_name(name)
         return manifest
 
+    @property
+    def classes(self) -> list[str] | None:
+        """What a plain detector finds in place of people."""
+        return self.manifest()['model'].get('classes')
+
     def shard(self, name: str) -> Path:
         return self.path / 'prompts' / f'{name}.safetensors'
 
@@ -219,7 +224,7 @@ class ModelFolder:
 def _method_of(manifest: dict) -> list:
     """The settings that give a shard's tensors their meaning."""
     model = manifest['model']
-    parts = [model.get(key) for key in ('prompts', 'router', 'scene_encoder', 'metric')]
+    parts = [model.get(key) for key in ('prompts', 'router', 'scene_encoder', 'metric', 'classes')]
     return [*parts, model['roi_head'].get('reid_head')]
 
 

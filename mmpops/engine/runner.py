@@ -132,7 +132,9 @@ class ContinualRunner(Runner):
             self.detector.init_weights()
             StageTrainer(self, pretraining[0], progress).learn_base()
         else:
-            folder.load_base(self.detector)
+            folder.load_into(self.detector)
+            if stage.name in self.detector.domain_names:
+                del self.detector.domains[self.detector.domain_names.index(stage.name)]
         StageTrainer(self, stage, progress).learn_domain()
         if pretraining:
             folder.save_base(self.detector, self.cfg.model)

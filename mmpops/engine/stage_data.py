@@ -18,21 +18,20 @@ from mmpops.errors import InputError
 from mmpops.media.listing import is_video
 
 
-def read_data(stage: Any, data_root: str | None, parts: Sequence[str]) -> list[str]:
+def read_data(
+    stage: Any, data_root: str | None, parts: Sequence[str], classes: Sequence[str] | None
+) -> list[str]:
     """Fill a stage's ``train`` or ``test`` splits. Returns their problems."""
     problems: list[str] = []
-    sources = list(_datasets(stage.data, data_root, problems))
-    for root, options in sources:
+    datasets = list(_datasets(stage.data, data_root, problems))
+    for root, options in datasets:
+        options |= dict(classes=classes) if classes else {}
         try:
             if 'train' in parts:
                 stage.train_splits.append(_training_split(stage, root, options))
                 problems += problems_for_training(stage.train_splits[-1], stage.labelled)
             if 'test' in parts and stage.is_domain and not is_video(root):
-                name = (
-                    root.name
-                    if isinstance(stage.data, list | tuple) and len(stage.data) > 1
-                    else stage.name
-                )
+                name = root.name if len(datasets) > 1 else stage.name
                 problems += _add_test_split(stage, name, read_split(root, 'test', **options))
         except InputError as error:
             problems.append(str(error))

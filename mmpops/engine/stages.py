@@ -40,6 +40,7 @@ class Stage:
     base_batch_size: Any = None
     router_lr: Any = None
     labelled: Any = True
+    warm_start: Any = False
     source: Any = None
     max_frames: Any = MAX_FRAMES
     source_splits: list[Split] = field(default_factory=list, init=False, repr=False)
@@ -122,7 +123,7 @@ def plan_stages(
             stage.train_splits.append(given[stage.name])
         elif not any(problem.startswith(('max_frames', 'labelled')) for problem in found):
             with collect(found, 'data'):
-                found += read_data(stage, cfg.get('data_root'), parts)
+                found += read_data(stage, cfg.get('data_root'), parts, cfg.model.get('classes'))
         if training:
             with collect(found, 'auto_scale_lr'):
                 if cfg.get('auto_scale_lr', {}).get('enable'):
@@ -176,6 +177,7 @@ def _setting_problems(stage: Stage) -> list[str]:
             stage.labelled is True or (stage.labelled is False and stage.is_domain),
             'True, or False for a domain',
         ),
+        'warm_start': (isinstance(stage.warm_start, bool), 'True or False'),
         'max_frames': (stage.max_frames is None or is_count(stage.max_frames), 'positive or None'),
         'router_lr': (
             stage.router_lr is None or (isinstance(stage.router_lr, float) and stage.router_lr > 0),

@@ -12,6 +12,8 @@ COLUMNS = {
     'top1': 'Top-1',
     'det_AP': 'Det. AP',
     'det_recall': 'Det. recall',
+    'coco_AP': 'COCO AP',
+    'coco_AP_forgetting': 'Forgetting, COCO AP',
     'mAP_forgetting': 'Forgetting, mAP',
     'top1_forgetting': 'Forgetting, top-1',
     'routing_accuracy': 'Routing',
@@ -34,7 +36,7 @@ def summarize(
     """
     domains = {name: dict(scores) for name, scores in final.items()}
     for name, before in when_learned.items():
-        for key in ('mAP', 'top1', 'det_AP', 'det_recall'):
+        for key in ('mAP', 'top1', 'det_AP', 'det_recall', 'coco_AP'):
             if key in before:
                 domains[name][f'{key}_forgetting'] = before[key] - final[name][key]
 

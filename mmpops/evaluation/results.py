@@ -29,6 +29,7 @@ class Results:
         bank_names: (banks,).
         image_unfamiliar: (I,) true for an image that is unlike every learned domain.
         bank_calibration: (banks, 2) a factor and an offset for each bank's similarities.
+        labels, class_names: (D,) and (K,), for plain detection of several classes.
     """
 
     image_names: np.ndarray
@@ -41,6 +42,8 @@ class Results:
     bank_names: np.ndarray | None = None
     image_unfamiliar: np.ndarray | None = None
     bank_calibration: np.ndarray | None = None
+    labels: np.ndarray | None = None
+    class_names: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.embeddings.ndim != 2:
@@ -52,6 +55,8 @@ class Results:
         )
         shapes['query_embeddings'] = (*self.query_embeddings.shape[: 1 + by_bank], width)
         limits = dict(image_index=images)
+        if self.class_names is not None:
+            shapes['labels'], limits['labels'] = (count,), len(self.class_names)
         if by_bank:
             banks = self.query_embeddings.shape[1]
             shapes['image_bank'], limits['image_bank'] = (images,), banks
@@ -79,6 +84,11 @@ class Results:
             wanted = [f.name for f in fields(cls) if f.default is not None or f.name in arrays]
             return cls(**{name: arrays[name] for name in wanted})
 
+    @property
+    def box_classes(self) -> np.ndarray:
+        """(D,) ``labels``, or zeros where all boxes are people."""
+        return np.zeros(len(self.scores), int) if self.labels is None else self.labels
+
     def save(self, path: Path) -> None:
         arrays = {name: value for name, value in vars(self).items() if value is not None}
         with replacing(path) as partial, partial.open('wb') as file:
@@ -90,6 +100,9 @@ class Results:
         found = {
             k: np.concatenate([o[k] for o in outputs]) for k in ('boxes', 'scores', 'embeddings')
         }
+        if split.classes:
+            found['labels'] = np.concatenate([output['labels'] for output in outputs])
+            found['class_names'] = np.array(split.classes)
         queries = np.zeros((len(split.queries), found['embeddings'].shape[1]), np.float32)
         pending = [iter(output.get('query_embeddings', ())) for output in outputs]
         for row, query in zip(queries, split.queries if queries.size else ()):  # or it only detects
@@ -128,6 +141,7 @@ class Results:
             image_index=scenes[kept],
             boxes=self.boxes[kept].astype(np.float64),
             scores=self.scores[kept],
+            labels=None if self.labels is None else self.labels[kept],
             embeddings=self.embeddings[kept].astype(np.float32, copy=False),
         )
 
@@ -141,4 +155,5 @@ def output_of(sample: Any) -> dict[str, Any]:
         output['query_embeddings'] = queries
     routing = dict(domain=sample.get('domain'), unfamiliar=sample.get('unfamiliar', False))
     arrays = {name: tensor.float().cpu().numpy() for name, tensor in output.items()}
+    arrays['labels'] = found['labels'].cpu().numpy()
     return dict(arrays, scene=sample.get('img_id'), **routing)

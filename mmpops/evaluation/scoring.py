@@ -30,8 +30,7 @@ def score(
 
     Returns:
         ``mAP``, ``top1``, ``top5`` and ``top10`` if there are queries and embeddings.
-        ``det_AP`` and
-        ``det_recall`` if all boxes are known.
+        ``det_AP`` and ``det_recall`` if all boxes are known.
     """
     raise_problems(annotation_problems(split))
     has_boxes = split.all_boxes_known and split.num_boxes

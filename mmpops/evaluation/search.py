@@ -69,8 +69,7 @@ def rankings(
         # An image that is listed twice counts twice, but is judged by its first entry alone.
         targets, first = np.unique(query.targets[counted], return_index=True)
         truths = query.target_boxes[counted][first]
-        size = truths[:, 2:] - truths[:, :2]
-        thresholds = np.minimum(0.5, size.prod(1) / (size + 10).prod(1))
+        thresholds = hit_thresholds(truths)
 
         target, found = pairs_in_scenes(targets, results.image_index)
         on_person = box_iou(truths[target], results.boxes[found]) >= thresholds[target]
@@ -78,6 +77,12 @@ def rankings(
         found = found[np.argsort(-similarities[found], kind='stable')]
         hits = found[np.unique(results.image_index[found], return_index=True)[1]]
         yield Ranking(similarities, in_gallery, hits, int(counted.sum()))
+
+
+def hit_thresholds(boxes: np.ndarray) -> np.ndarray:
+    """The least IoU (...) of a hit on each true box (..., 4). Small boxes need less."""
+    size = boxes[..., 2:] - boxes[..., :2]
+    return np.minimum(0.5, size.prod(-1) / (size + 10).prod(-1))
 
 
 def _camera_numbers(split: Split) -> np.ndarray:

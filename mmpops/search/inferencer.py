@@ -13,6 +13,7 @@ from mmengine.infer import BaseInferencer
 from mmengine.structures import InstanceData
 from PIL import Image, ImageDraw
 
+from mmpops.compat import config_folder
 from mmpops.engine.device import place
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.errors import InputError, blame
@@ -35,7 +36,7 @@ class PersonSearchInferencer(BaseInferencer):
     use a ``PersonIndex``, which embeds a query under every bank.
 
     Args:
-        model: A model folder, or a config or its path.
+        model: A model folder, or a config, its path or its name in the zoo.
         weights: With a config: the model folder.
         device: By default the GPU, if there is one.
         show_progress: On a terminal.
@@ -57,7 +58,7 @@ class PersonSearchInferencer(BaseInferencer):
             self.model = self.folder.load()
         else:
             with blame('the config'), DefaultScope.overwrite_default_scope('mmpops'):
-                cfg = model if isinstance(model, Config) else Config.fromfile(model)
+                cfg = model if isinstance(model, Config) else Config.fromfile(_config_file(model))
                 self.model = MODELS.build(copy.deepcopy(cfg.model)).eval()
             self.folder.load_into(self.model)
         if not self.model.domains:
@@ -74,7 +75,9 @@ class PersonSearchInferencer(BaseInferencer):
         boxes: Sequence[Any] | None = None,
         domain: str | None = None,
         out_dir: str | Path = '',
+        show: bool = False,
         return_vis: bool = False,
+        draw_pred: bool = True,
         no_save_vis: bool = False,
         no_save_pred: bool = True,
         pred_score_thr: float = 0.3,
@@ -89,7 +92,9 @@ class PersonSearchInferencer(BaseInferencer):
             boxes: For each picture, corners (n, 4) to embed in place of detecting.
             domain: Use this bank, and do not route.
             out_dir: Receives ``vis/<number>_<name>.jpg`` and ``preds/<number>_<name>.json``.
+            show: Open each drawing in the system's viewer.
             return_vis: Also return the drawings, as RGB arrays.
+            draw_pred: Without it, the drawings have no boxes.
             no_save_vis, no_save_pred: Leave those out of ``out_dir``.
             pred_score_thr: Less confident people are not drawn.
             print_result: Print each prediction.
@@ -106,9 +111,11 @@ class PersonSearchInferencer(BaseInferencer):
             stem = 'array' if isinstance(inputs[number], np.ndarray) else Path(inputs[number]).stem
             name, prediction = f'{number:06}_{stem[:50]}', self.postprocess(sample)
             results['predictions'].append(sample if return_datasamples else prediction)
-            if saves_vis or return_vis:
-                drawing = self.visualize(pixels, sample, pred_score_thr)
+            if saves_vis or return_vis or show:
+                drawing = self.visualize(pixels, sample, pred_score_thr if draw_pred else np.inf)
                 results['visualization'] += [np.array(drawing)] if return_vis else []
+            if show:
+                drawing.show(name)
             if saves_vis:
                 Path(out_dir, 'vis').mkdir(parents=True, exist_ok=True)
                 drawing.save(Path(out_dir, 'vis', f'{name}.jpg'), quality=90)
@@ -127,12 +134,15 @@ class PersonSearchInferencer(BaseInferencer):
         samples = [DetDataSample(metainfo=meta) for _ in images]
         if boxes is None:
             return [sample.cpu() for sample in self.model.predict(images, samples)]
+        if not self.model.with_reid:
+            raise InputError(f'{self.folder.path}: only detects, so it cannot embed boxes')
         for sample, own, pixels in zip(samples, boxes, pictures):
             sample.query_boxes = torch.from_numpy(checked_boxes(own, pixels)).to(self.model.device)
         for sample in self.model.embed(images, samples):
             given = sample.query_boxes
+            sure, labels = given.new_ones(len(given)), given.new_zeros(len(given)).long()
             sample.pred_instances = InstanceData(
-                bboxes=given, scores=given.new_ones(len(given)), embeddings=sample.query_embeddings
+                bboxes=given, scores=sure, labels=labels, embeddings=sample.query_embeddings
             )
         return [sample.cpu() for sample in samples]
 
@@ -152,11 +162,9 @@ class PersonSearchInferencer(BaseInferencer):
 
     def postprocess(self, sample: DetDataSample) -> dict[str, Any]:
         people = sample.pred_instances
-        arrays = {
-            k: people.get(k).tolist() for k in ('bboxes', 'scores', 'embeddings') if k in people
-        }
-        routing = dict(domain=sample.domain, unfamiliar=bool(sample.get('unfamiliar')))
-        return dict(arrays, labels=[0] * len(people), **routing)
+        keys = 'bboxes', 'scores', 'labels', 'embeddings'
+        arrays = {key: people.get(key).tolist() for key in keys if key in people}
+        return dict(arrays, domain=sample.domain, unfamiliar=bool(sample.get('unfamiliar')))
 
     def _init_pipeline(self, cfg: Any) -> Any:
         """The model resizes, once it has routed. So all that is left is to read."""
@@ -179,3 +187,9 @@ class PersonSearchInferencer(BaseInferencer):
             pictures = list(map(self.pipeline, inputs[batch]))
             own_boxes = None if boxes is None else boxes[batch]
             yield from zip(pictures, self.forward(pictures, own_boxes, domain=domain))
+
+
+def _config_file(model: str | Path) -> Path:
+    """A path as it is, or the file of the zoo that has this name."""
+    zoo = {file.stem: file for file in config_folder().glob('[!_]*/*.py')}
+    return zoo.get(str(model), Path(model))

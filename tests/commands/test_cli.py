@@ -15,6 +15,16 @@ def test_help_imports_nothing_heavy():
     assert 'score' in subprocess.check_output([sys.executable, '-c', program, '--help'], text=True)
 
 
+def test_a_command_of_its_own_skips_optional_packages(plus_run, toy_data):
+    program = (
+        'import gc, sys; from mmpops.cli import main; status = main(); '
+        "print(status, gc.isenabled(), {'transformers', 'mmpretrain'} & set(sys.modules)); "
+        'import mmpretrain.models'
+    )
+    command = [sys.executable, '-c', program, 'eval', plus_run / 'model', toy_data / 'park']
+    assert subprocess.check_output(command, text=True).endswith('0 True set()\n')
+
+
 def test_eval_score_and_the_run_agree(finished_run, toy_data, tmp_path, capsys, monkeypatch):
     seen, extract = [], PoPS._extract
     monkeypatch.setattr(

@@ -218,3 +218,24 @@ def test_a_camera_is_one_in_any_letter_case(tmp_path):
     assert {scene.camera for scene in read_split(write(tmp_path, content), 'test').scenes} == {
         'gate'
     }
+
+
+def test_plain_detection_reads_the_classes_that_it_names(tmp_path):
+    content = dict(own_json(), queries=[])
+    content['categories'] += [dict(id=6, name=' Car'), dict(id=7, name='bus')]
+    for annotation, category in zip(content['annotations'], (7, 6, 5, 7)):
+        annotation['category_id'] = category
+    write(tmp_path, content)
+    dataset = PersonSearchDataset([read_split(tmp_path, 'test', classes=('car', 'bus'))])
+    assert [item['gt_bboxes_labels'].tolist() for item in dataset] == [[1, 0], [1]]
+    assert dataset.metainfo['classes'] == ('car', 'bus')
+    with pytest.raises(InputError, match='no category is named tram'):
+        read_split(tmp_path, 'test', classes=['tram'])
+
+
+@pytest.mark.parametrize('name', ['1.jpg.json', '._train.json'])
+def test_a_sidecar_is_not_an_annotation(tmp_path, name):
+    write(tmp_path, dict(title='1.jpg', imageViews=3), name)
+    assert len(read_split(tmp_path, 'train').scenes) == 2
+    write(tmp_path, dict(own_json(), queries=[]), 'train.json')
+    assert [len(read_split(tmp_path, part).scenes) for part in ('train', 'test')] == [1, 1]

@@ -79,6 +79,17 @@ def test_detection_by_hand():
     assert scores == pytest.approx(dict(det_AP=(1 + 2 / 3) / 4, det_recall=1 / 2))
 
 
+def test_classes_are_scored_apart():
+    truths = np.array([[0, 0, 10, 10], [20, 0, 30, 10], [40, 0, 50, 10]], float)
+    scene = Scene('a', 'x', truths, [None] * 3, labels=np.array([0, 0, 1]))
+    # A car that is taken for a bus, then the bus, then the other car.
+    rows = [(0, truths[0], 0.9, 0), (0, truths[2], 0.8, 0), (0, truths[1], 0.7, 0)]
+    kinds = dict(labels=np.array([1, 1, 0]), class_names=np.array(['car', 'bus']))
+    scores = score(Split('x', [scene]), replace(results_of('a', rows, ()), **kinds), coco=True)
+    assert (scores['det_AP'], scores['det_recall']) == ((1 / 2 + 1 / 2) / 2, (1 / 2 + 1) / 2)
+    assert scores['coco_AP50'] == pytest.approx((51 / 101 + 1 / 2) / 2)
+
+
 def test_coco_ap_by_hand():
     split = Split('x', [Scene('a', 'x', np.array([[0, 0, 10, 10.0]]), [None])])
     scores = score(split, results_of('a', [(0, [0, 0, 10, 7.2], 0.1, 0)], ()), coco=True)

@@ -95,3 +95,22 @@ def test_ablations_are_overrides(option, parameters):
     model = small_model(1, small).train()
     model.parse_losses(model.loss(*batch(scene(0))))[0].backward()
     assert sum(p.numel() for p in model.parameters() if p.grad is not None) == parameters
+
+
+@pytest.mark.parametrize(
+    ('name', 'setting'),
+    [
+        ('pops/pops', 'router.attribute_weight'),
+        ('pops/pops', 'router.diversity_weight'),
+        ('pops/pops', 'roi_head.loss_reid.loss_weight'),
+        ('baselines/l2p', 'prompts.key_weight'),
+        ('baselines/coda-p', 'prompts.orthogonality_weight'),
+    ],
+)
+def test_each_weight_scales_one_loss(name, setting):
+    def losses(weight):
+        cfg = small_config(f'{name}_swin-t_minibench.py', **{f'model.{setting}': weight})
+        return {k: v.item() for k, v in small_model(cfg=cfg).loss(*batch(scene(0))).items()}
+
+    once, thrice = losses(1.0), losses(3.0)
+    assert [thrice[k] / once[k] for k in once if thrice[k] != once[k]] == [pytest.approx(3)]

@@ -71,3 +71,16 @@ def test_outputs_of_files_with_one_name_stay_apart(inferencer, tmp_path):
 def test_bad_input_is_named(inferencer, arguments, cause):
     with pytest.raises(InputError, match=cause):
         inferencer(**arguments)
+
+
+def test_a_config_of_the_zoo_is_found_by_name(plus_run):
+    with pytest.raises(InputError, match='does not fit the config'):  # the test's model is narrow
+        PersonSearchInferencer('pops-plus_swin-t_minibench', plus_run / 'model')
+
+
+def test_showing_opens_the_drawing(inferencer, monkeypatch):
+    shown, pixels = [], np.full((90, 120, 3), 99, np.uint8)
+    monkeypatch.setattr(Image.Image, 'show', lambda image, title: shown.append(np.array(image)))
+    for draw_pred in (True, False):
+        inferencer(pixels, show=True, draw_pred=draw_pred, pred_score_thr=0)
+    assert [np.array_equal(drawing, pixels) for drawing in shown] == [False, True]

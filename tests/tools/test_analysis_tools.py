@@ -3,6 +3,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import benchmark_commands
 import figures
 import misrouting
 import numpy as np
@@ -15,7 +16,8 @@ from search_quality import judge
 from timing import measure
 from workload import Workload
 
-from mmpops.datasets import Scene, Split
+from mmpops import cli
+from mmpops.datasets import Scene, Split, read_split
 
 
 def test_zoo_trains_once_and_writes_the_tables(toy_data, finished_run, tmp_path):
@@ -70,6 +72,19 @@ def test_the_benchmark_times_daps(tmp_path):
         small_seqnet('daps/daps_r50_cuhk-sysu-to-prw.py'), tmp_path / 'config.json'
     )
     assert measure(Workload(config, (), tmp_path, (128, 96), 2, 1, 1), True, False)['model_ms'] > 0
+
+
+def test_every_command_can_be_timed(toy_data, plus_run, tmp_path):
+    for part in ('train', 'test'):
+        split = read_split(toy_data / 'night', part)
+        benchmark_commands.write_enlarged(split, tmp_path / f'data/{part}.json', 448, 2)
+    larger = read_split(tmp_path / 'data', 'test')
+    assert len(larger.appearances) == 2 * len(split.appearances)
+    assert np.allclose(larger.scenes[0].boxes, 2 * split.scenes[0].boxes)
+    for command in benchmark_commands.commands(str(plus_run / 'model'), tmp_path, 1):
+        assert cli.main(list(map(str, command))) == 0
+    with pytest.raises(subprocess.CalledProcessError):
+        benchmark_commands.measure(['info', tmp_path])
 
 
 def test_search_quality_judges_by_hand(tmp_path):

@@ -1,11 +1,11 @@
 """Time DAPS's clustering on simulated people, and report the process's peak memory."""
 
-import resource
 import time
 from argparse import ArgumentParser
 
 import numpy as np
 import torch
+from memory import peak_gib
 from sklearn.metrics import adjusted_rand_score
 
 from mmpops.adaptation.clustering import cluster
@@ -31,9 +31,9 @@ def main() -> None:
     features, identities = simulated(args.boxes, args.width)
     start = time.perf_counter()
     labels, _ = cluster(features)
-    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    seconds, peak = time.perf_counter() - start, peak_gib()
     print(
-        f'{args.boxes} boxes: {seconds:.1f} s, {peak / 2**20:.2f} GiB, '
+        f'{args.boxes} boxes: {seconds:.1f} s, {peak:.2f} GiB, '
         f'{(np.bincount(labels) > 1).sum()} clusters, '
         f'adjusted Rand index {adjusted_rand_score(identities, labels):.2f}'
     )

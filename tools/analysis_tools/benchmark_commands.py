@@ -12,18 +12,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from memory import peak_gib
+from mmengine import Config
+
+from mmpops.compat import config_folder
 from mmpops.datasets import Split, read_split
+from mmpops.engine.model_folder import ModelFolder
 from mmpops.evaluation.report import markdown_table
 from mmpops.media.images import read_image, rescaled, to_jpeg
-
-_CONFIG = """
-_base_ = 'mmpops::pops_plus/pops-plus_swin-t_learn.py'
-load_from = {model!r}
-domains = [dict(name='new', data={data!r}, test_scale={scale}, steps={steps})]
-domain_defaults = dict(train_pipeline=_base_.domain_defaults.train_pipeline)
-domain_defaults['train_pipeline'][1]['scale'] = {scale}
-testing = dict(controls=False)
-"""
 
 
 def write_enlarged(split: Split, file: Path, side: int | None, copies: int) -> None:
@@ -63,10 +59,13 @@ def commands(model: str, folder: Path, steps: int) -> Iterator[Sequence[Any]]:
     other = shutil.copytree(model, folder / 'other')
     yield 'copy', own, 'new', other
     yield 'remove', other, 'new'
-    info = subprocess.check_output([sys.executable, '-m', 'mmpops', 'info', own, '--json'])
-    scale = tuple(json.loads(info)['domains'][-1]['scale'])
-    config = folder / 'config.py'
-    config.write_text(_CONFIG.format(model=model, data=str(data), scale=scale, steps=steps))
+    cfg = Config.fromfile(config_folder() / 'pops_plus/pops-plus_swin-t_learn.py')
+    scale = ModelFolder(own).scale_of('new')
+    cfg.domain_defaults.train_pipeline[1].scale = tuple(scale)
+    cfg.update(model=ModelFolder(own).manifest()['model'], load_from=model)
+    cfg.domains = [dict(name='new', data=str(data), test_scale=scale, steps=steps)]
+    cfg.domain_defaults.optim_wrapper.optimizer.lr, cfg.testing.controls = 3e-3, False
+    cfg.dump(config := folder / 'config.py')
     yield 'train', config, '--work-dir', folder / 'run'
     yield 'test', config, folder / 'run/model', '--work-dir', folder / 'test'
 
@@ -78,7 +77,7 @@ def measure(arguments: Sequence[Any]) -> list[str]:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(status, command)
-    return [arguments[0], f'{time.perf_counter() - start:.1f}', f'{usage.ru_maxrss / 2**20:.2f}']
+    return [arguments[0], f'{time.perf_counter() - start:.1f}', f'{peak_gib(usage):.2f}']
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """Time indexing against the model's own share of it, on a dataset's test images and on video."""
 
-import resource
 import tempfile
 import time
 from argparse import ArgumentParser
@@ -10,6 +9,7 @@ from typing import Any
 import av
 import cv2
 import numpy as np
+from memory import peak_gib
 
 from mmpops.datasets import read_split
 from mmpops.evaluation.report import markdown_table
@@ -55,7 +55,7 @@ def measure(index: PersonIndex, inputs: Any) -> list[str]:
         start = time.perf_counter()
         samples = forward(*args, **kwargs)
         times.append(time.perf_counter() - start)
-        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
+        peaks.append(peak_gib())
         return samples
 
     index.inferencer.forward, start = timed, time.perf_counter()  # type: ignore[method-assign]

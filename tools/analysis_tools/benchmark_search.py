@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from memory import peak_gib
 
 from mmpops.datasets import read_split
 from mmpops.search import PersonIndex
@@ -80,8 +81,8 @@ def main() -> None:
         cosines = fill(index, real, args.people, queries)
         print(f'{sum(map(len, cosines.values()))} people under {len(real)} banks')
         print(f'mmpops search: {command_seconds(*search)}')
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-        print(f'Its peak memory: {peak / 2**20:.2f} GiB')
+        peak = peak_gib(resource.getrusage(resource.RUSAGE_CHILDREN))
+        print(f'Its peak memory: {peak:.2f} GiB')
         first = seconds_of(partial(index.look_up, queries[0]))
         print(f'First look-up, which reads the index: {first:.2f} s')
         times = [1000 * seconds_of(partial(index.look_up, query)) for query in queries]

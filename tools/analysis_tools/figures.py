@@ -22,7 +22,7 @@ from mmpops.models import AttributeMatcher
 def draw_map_across_stages(history: dict[str, dict]) -> Figure:
     figure = Figure((5.5, 3.5), layout='constrained')
     axes = figure.subplots()
-    for name in history[list(history)[-1]]:
+    for name in (name for name, final in history[list(history)[-1]].items() if 'mAP' in final):
         points = [(at, 100 * s[name]['mAP']) for at, s in enumerate(history.values()) if name in s]
         axes.plot(*zip(*points), marker='o', label=name)
     axes.set_xticks(range(len(history)), [f'after {name}' for name in history])
@@ -80,7 +80,7 @@ def main(argv: list[str] | None = None) -> None:
     if isinstance(model.router, AttributeMatcher):
         cfg = load_config(args.config, args.cfg_options)
         problems: list[str] = []
-        stages = plan_stages(cfg, ['test'], problems)
+        stages = [stage for stage in plan_stages(cfg, ['test'], problems) if stage.test_splits]
         raise_problems(problems)
         figures['attribute_scores'] = draw_attribute_scores(model, stages, cfg.testing.resize_first)
         figures['attribute_tsne'] = draw_attribute_embedding(model)

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torchvision.io import ImageReadMode, read_image
 from torchvision.transforms.functional import center_crop
 
 from mmpops import cli
@@ -21,13 +20,14 @@ from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.testing import Tester, routing_counts
 from mmpops.evaluation import score
 from mmpops.evaluation.report import markdown_table, percent
+from mmpops.media.images import read_image
 
 
 def routing_checks(model: Any, name: str, split: Split, side: int) -> dict[str, float]:
     """Routing of whole and of cropped images, and flags with and without the true domain."""
-    images = [read_image(str(scene.path), ImageReadMode.RGB).flip(0) for scene in split.scenes]
-    whole = torch.cat([model.describe([image.to(model.device)]) for image in images])
-    cropped = torch.cat([model.describe([center_crop(x, side).to(model.device)]) for x in images])
+    images = (torch.from_numpy(read_image(scene.path)).permute(2, 0, 1) for scene in split.scenes)
+    views = ([x, center_crop(x, side)] for x in (image.to(model.device) for image in images))
+    whole, cropped = torch.stack([model.describe(pair) for pair in views], 1)
     own = model.domain_names.index(name)
 
     def flagged(scores: torch.Tensor) -> float:
@@ -88,6 +88,8 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
 
     model, rows = place(ModelFolder(args.model).load()), []
+    if not model.router or len(model.domains) < 2:
+        parser.error(f'{args.model} needs a router and at least two domains')
     for name in model.domain_names:
         split = read_split(args.data_root / name, 'test')
         figures = routing_checks(model, name, split, args.crop) | forced_errors(model, name, split)

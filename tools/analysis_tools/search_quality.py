@@ -2,6 +2,7 @@
 
 import tempfile
 from argparse import ArgumentParser
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from mmpops.datasets import Query, Split, read_split
 from mmpops.errors import InputError
 from mmpops.evaluation.precision import precision_sum
 from mmpops.evaluation.report import markdown_table, percent
+from mmpops.evaluation.search import hit_thresholds
 from mmpops.media.images import cut_out, read_image
 from mmpops.search import PersonIndex
 from mmpops.search.matches import MATCH_THRESHOLD, Match
@@ -19,13 +21,16 @@ from mmpops.search.questions import Question, Subject, find_subject
 THRESHOLDS = 0.4, MATCH_THRESHOLD, 0.6, 0.7
 
 
+@cache
+def scenes_by_source(split: Split) -> dict[str, int]:
+    return {str(scene.path.resolve()): index for index, scene in enumerate(split.scenes)}
+
+
 def judge(split: Split, query: Query, found: list[Match]) -> tuple[float, float, float]:
     """The AP, and the best similarity on the person and in an image without them."""
-    scene_of = {str(scene.path.resolve()): index for index, scene in enumerate(split.scenes)}
-    searched, unmatched = query.gallery_mask(len(split.scenes)), {}
-    for scene, box in zip(query.targets.tolist(), query.target_boxes):
-        size = box[2:] - box[:2]
-        unmatched[scene] = box, min(0.5, size.prod() / (size + 10).prod())
+    scene_of, searched = scenes_by_source(split), query.gallery_mask(len(split.scenes))
+    targets = zip(query.target_boxes, hit_thresholds(query.target_boxes))
+    unmatched = dict(zip(query.targets.tolist(), targets))
     found = [match for match in found if searched[scene_of[match.source]]]
     absent = [m.similarity for m in found if scene_of[m.source] not in unmatched]
     hits = []

@@ -1,8 +1,6 @@
 """Times one workload, in a process of its own."""
 
-import resource
 import statistics
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -11,6 +9,7 @@ from operator import attrgetter
 from typing import Any
 
 import torch
+from memory import peak_gib
 from mmengine.optim import OptimWrapper
 from reference import ReferencePoPS
 from workload import Workload
@@ -75,7 +74,7 @@ def measure(workload: Workload, training: bool, thorough: bool = True) -> dict[s
     warm_up, steps, per_image = workload.warm_up, workload.steps, 1000 / workload.batch_size
     result: dict[str, Any] = dict(warm_up_s=sum(map(seconds, batches(0, warm_up))))
     result['model_ms'] = per_image * statistics.median(map(seconds, batches(warm_up, steps)))
-    result['memory_gib'] = _peak_memory() / 2**30
+    result['memory_gib'] = _peak_gib()
     if not thorough:
         return result
 
@@ -124,8 +123,5 @@ def _time_parts(model: Any) -> dict[str, float]:
     return spent
 
 
-def _peak_memory() -> int:
-    if ON_GPU:
-        return torch.cuda.max_memory_allocated()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak if sys.platform == 'darwin' else peak * 1024
+def _peak_gib() -> float:
+    return torch.cuda.max_memory_allocated() / 2**30 if ON_GPU else peak_gib()

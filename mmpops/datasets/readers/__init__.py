@@ -57,11 +57,12 @@ def read_split(data: str | Path, part: str, **options: Any) -> Split:
     """
     path = Path(data).expanduser()
     if path.suffix.lower() in ('.json', '.mat') and not path.is_dir():
-        if options:
-            raise InputError(f'{path}: a single file takes no option {", ".join(options)}')
-        if path.suffix.lower() == '.mat':
+        is_json = path.suffix.lower() == '.json'
+        if unknown := options.keys() - ({'classes'} if is_json else set()):
+            raise InputError(f'{path}: a single file takes no option {", ".join(unknown)}')
+        if not is_json:
             return sysu.read_protocol(path)
-        split = coco.read_json(path, path.parent)
+        split = coco.read_json(path, path.parent, **options)
         split.queries = (split.queries or make_queries(split)) if part == 'test' else []
         return split
     layout, root = find_layout(path)

@@ -1,7 +1,9 @@
 """COCO JSON: the project's own layout, which adds identities and queries, and COCO itself."""
 
 import json
-from collections.abc import Callable, Hashable
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,29 +15,43 @@ from mmpops.datasets.splitting import cut, make_queries
 from mmpops.errors import InputError, blame
 
 PERSON_CATEGORIES = {'person', 'persons', 'people', 'pedestrian', 'pedestrians'}
+_FOLDERS = ('', 'annotations/')
 _COCO_FILES = {'train': 'train2017', 'test': 'val2017'}
+_LARGEST_SIDECAR = 2**20
+
+Classes = Sequence[str] | None
 
 
 def _json_files(root: Path) -> list[Path]:
-    return sorted(root.glob('*.[jJ][sS][oO][nN]')) or sorted(root.glob('annotations/*.json'))
+    """Those that may be annotations. Cameras and photo libraries leave others beside footage."""
+
+    def may_annotate(file: Path) -> bool:
+        if file.name.startswith('.') or not file.is_file():
+            return False
+        if file.stem.lower() in ('train', 'test') or file.stat().st_size > _LARGEST_SIDECAR:
+            return True
+        return bool(re.search(rb'(?i)"(images|annotations)"', read_bytes(file).replace(b'\0', b'')))
+
+    found = (sorted(filter(may_annotate, root.glob(f'{f}*.[jJ][sS][oO][nN]'))) for f in _FOLDERS)
+    return next(filter(None, found), [])
 
 
 def is_own_layout(root: Path) -> bool:
     return bool(_json_files(root))
 
 
-def read_own_layout(root: Path, part: str, seed: int = 0) -> Split:
+def read_own_layout(root: Path, part: str, seed: int = 0, classes: Classes = None) -> Split:
     """``train.json`` and ``test.json``, or one JSON file that is split by rule."""
     files = _json_files(root)
     named = {file.stem.lower(): file for file in files}
     if len(files) == 1 and 'test' not in named:
-        split = read_json(files[0], root)
+        split = read_json(files[0], root, classes)
         if not split.queries:
             split = cut(split, part, seed)
         elif part == 'train':  # a file that lists queries is a test set
             split = Split(root, [])
     elif part in named:
-        split = read_json(named[part], root)
+        split = read_json(named[part], root, classes)
     elif named.keys() & {'train', 'test'}:
         split = Split(root, [])
     else:
@@ -50,28 +66,32 @@ def is_coco(root: Path) -> bool:
     return bool(find(root, *(f'annotations/instances_{s}.json' for s in _COCO_FILES.values())))
 
 
-def read_coco(root: Path, part: str) -> Split:
-    """The images of COCO 2017 that show a person."""
+def read_coco(root: Path, part: str, classes: Classes = None) -> Split:
+    """The images of COCO 2017 that show a person, or one of ``classes``."""
     name = _COCO_FILES[part]
     file = find(root, f'annotations/instances_{name}.json')
     if not file or (part == 'test' and not find(root, name, f'images/{name}')):
         return Split(root, [])  # the annotations come in one archive, and the images apart
-    split = read_json(file, need(root, name, f'images/{name}'))
+    split = read_json(file, need(root, name, f'images/{name}'), classes)
     for scene in split.scenes:  # COCO has a few boxes with no area
-        scene.boxes = scene.boxes[(scene.boxes[:, 2:] > scene.boxes[:, :2]).all(1)]
-        scene.people = [None] * len(scene.boxes)
-    return Split(file, [scene for scene in split.scenes if scene.people], problems=split.problems)
+        kept = (scene.boxes[:, 2:] > scene.boxes[:, :2]).all(1)
+        scene.labels = scene.box_classes[kept] if classes else None
+        scene.boxes, scene.people = scene.boxes[kept], [None] * kept.sum()
+    return replace(split, scenes=[scene for scene in split.scenes if scene.people], queries=[])
 
 
-def read_json(file: Path, root: Path) -> Split:
-    """One COCO file, whose images are in ``root`` or in its ``images`` folder."""
+def read_json(file: Path, root: Path, classes: Classes = None) -> Split:
+    """One COCO file, whose images are in ``root`` or in its ``images`` folder.
+
+    It keeps the people or, for plain detection, the categories that ``classes`` names.
+    """
     text = read_bytes(file)
     with blame(file):
         content = json.loads(text, object_pairs_hook=_record)
         if not isinstance(content, dict) or not isinstance(content.get('images'), list):
             raise ValueError('is not COCO JSON: it has no list of "images"')
-        is_person = _person_filter(content.get('categories') or [])
-    split = Split(file, [])
+        class_of = _class_finder(content.get('categories') or [], classes)
+    split = Split(file, [], classes=classes)
     folder = find(root, 'images') or root
     scene_of: dict[Hashable, int] = {}
     boxes: list[list] = []
@@ -99,7 +119,8 @@ def read_json(file: Path, root: Path) -> Split:
         boxes.append([])
 
     def add_annotation(record: dict) -> None:
-        if not is_person(record) or _key(record.get('iscrowd')) or _key(record.get('ignore')):
+        label = class_of(record)
+        if label is None or _key(record.get('iscrowd')) or _key(record.get('ignore')):
             return
         scene, box = look_up(scene_of, 'image', record['image_id']), record['bbox']
         if not isinstance(box, list) or len(box) != 4:
@@ -107,7 +128,7 @@ def read_json(file: Path, root: Path) -> Split:
         box, person = list(map(float, box)), _key(record.get('person_id'))
         key = _key(record.get('id'))
         annotations[key] = None if key in annotations else (scene, len(boxes[scene]))
-        boxes[scene].append(box)
+        boxes[scene].append([*box, label])
         unlabelled = isinstance(person, int | float) and not person >= 0
         split.scenes[scene].people.append(None if unlabelled else person)
 
@@ -131,7 +152,9 @@ def read_json(file: Path, root: Path) -> Split:
     read_all('images', add_image)
     read_all('annotations', add_annotation)
     for scene, scene_boxes in zip(split.scenes, boxes):
-        scene.boxes = corners(scene_boxes)
+        rows = np.array(scene_boxes).reshape(-1, 5)
+        scene.boxes = corners(rows[:, :4])
+        scene.labels = rows[:, 4].astype(np.int64) if classes else None
     read_all('queries', add_query)
     return split
 
@@ -152,18 +175,24 @@ def _key(value: Any) -> Hashable | None:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _person_filter(categories: list[dict]) -> Callable[[dict], bool]:
-    if not categories:
-        return lambda record: True
-    names = {_key(category['id']): str(category['name']) for category in categories}
-    people = {key for key, name in names.items() if name.strip().lower() in PERSON_CATEGORIES}
-    if not people:
-        raise ValueError(f'no category is named person or pedestrian: {", ".join(names.values())}')
+def _class_finder(categories: list[dict], classes: Classes) -> Callable[[dict], int | None]:
+    """The function that gives an annotation's class, or ``None`` to leave it out."""
+    names = {_key(c['id']): str(c['name']).strip().casefold() for c in categories}
+    numbers = dict.fromkeys(PERSON_CATEGORIES, 0)
+    if classes:
+        numbers = {name.strip().casefold(): number for number, name in enumerate(classes)}
+    kept = {key: numbers[name] for key, name in names.items() if name in numbers}
+    if not kept and (categories or classes):
+        wanted = ' or '.join(classes or ('person', 'pedestrian'))
+        raise ValueError(f'no category is named {wanted}: {", ".join(names.values())}')
+    only_people = not classes and len(kept) == len(names)
 
-    def is_person(record: dict) -> bool:
+    def class_of(record: dict) -> int | None:
         category = _key(record.get('category_id'))
-        if category not in names and (category is not None or len(names) > len(people)):
+        if not categories or (category is None and only_people):
+            return 0
+        if category not in names:
             raise ValueError(f'there is no category with id {category!r}')
-        return category is None or category in people
+        return kept.get(category)
 
-    return is_person
+    return class_of

@@ -27,6 +27,7 @@ class ContinualDetector(TwoStageDetector):
 
     Args:
         labeller: Makes the boxes and identities of a domain that has no labels.
+        classes: For plain detection, the categories to find in place of people.
         precision: ``auto``, ``mixed``, ``fp32``, ``bf16`` or ``fp16``. Boxes, losses,
             similarities and memories are always fp32.
         **kwargs: Of mmdet's ``TwoStageDetector``.
@@ -39,13 +40,21 @@ class ContinualDetector(TwoStageDetector):
     TRAINING_ONLY: tuple[str, ...] = ('labeller.', 'roi_head.loss_reid.')
 
     def __init__(
-        self, labeller: dict | None = None, precision: str = 'auto', **kwargs: Any
+        self,
+        labeller: dict | None = None,
+        classes: Sequence[str] | None = None,
+        precision: str = 'auto',
+        **kwargs: Any,
     ) -> None:
         kwargs.setdefault('data_preprocessor', dict(type='mmpops.ScenePreprocessor'))
         super().__init__(**kwargs)
         if precision not in (known := ('auto', 'mixed', *PRECISIONS)):
             raise ValueError(f'precision must be {", ".join(known)}, not {precision!r}')
-        self.precision, self.self_taught = precision, False
+        if classes and (self.with_reid or isinstance(classes, str)):
+            raise ValueError('classes must be a list, and needs a RoI head that only detects')
+        if self.roi_head.bbox_head.num_classes != (count := len(classes or ['person'])):
+            raise ValueError(f'roi_head.bbox_head.num_classes must be {count}, as classes has')
+        self.classes, self.precision, self.self_taught = classes, precision, False
         self.base_id: str | None = None
         self.labeller: Any = labeller and MODELS.build(labeller)
         self.prompts: Any = None

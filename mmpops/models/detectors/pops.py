@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 import torch
-from mmdet.structures import SampleList
+from mmdet.structures import DetDataSample, SampleList
+from mmengine.structures import InstanceData
 from torch import Tensor
 
 from mmpops.models.detectors.base import ContinualDetector
@@ -94,7 +95,7 @@ class PoPS(ContinualDetector):
             features.pyramid = self.neck(self.backbone.normalize(features.maps))
             proposal_cfg = self.train_cfg.get('rpn_proposal', self.test_cfg.rpn)
             rpn_losses, proposals = self.rpn_head.loss_and_predict(
-                features.pyramid, samples, proposal_cfg
+                features.pyramid, list(map(_as_one_class, samples)), proposal_cfg
             )
             memory = self.labeller.memory if self.self_taught else None
             reid = dict(features=features, with_reid=bool(self.domains), memory=memory)
@@ -184,7 +185,8 @@ class PoPS(ContinualDetector):
         x = self._stack(images, samples)
         tunings, first = None, 0
         if domain is not None:
-            tunings = self.prompts(scenes, [known.bank for known in self.domains], domain)
+            with torch.autocast(self.device.type, enabled=False):
+                tunings = self.prompts(scenes, [known.bank for known in self.domains], domain)
             first = (
                 min(self.prompts.first_stage, *self.backbone.out_indices) if self.training else 0
             )
@@ -204,3 +206,10 @@ class PoPS(ContinualDetector):
 
         views = [sample.get('view') for sample in samples]
         return self.cache.get(views, batch.shape[2:], compute).permute(0, 3, 1, 2)
+
+
+def _as_one_class(sample: DetDataSample) -> DetDataSample:
+    """The RPN tells only objects from background."""
+    boxes, labels = sample.gt_instances.bboxes, torch.zeros_like(sample.gt_instances.labels)
+    truth = InstanceData(bboxes=boxes, labels=labels)
+    return DetDataSample(metainfo=sample.metainfo, gt_instances=truth)

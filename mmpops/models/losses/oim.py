@@ -19,6 +19,7 @@ class OIMLoss(nn.Module):
         momentum: The weight of the old row in an update.
         gamma: The focal exponent. 0 gives plain OIM.
         keep_past: Earlier domains' memories stay as fixed negatives.
+        loss_weight: Multiplies the loss.
     """
 
     memory: Tensor

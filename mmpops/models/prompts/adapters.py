@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from mmpops.models.backbones.block import Tuning
-from mmpops.models.backbones.swin import Tunings
+from mmpops.models.backbones.swin import PromptedSwin, Tunings
 from mmpops.models.layers.fast import Linear
 from mmpops.models.prompts.base import Prompter
 from mmpops.registry import MODELS
@@ -18,8 +18,10 @@ class DomainAdapters(Prompter):
 
     quick_learning_rate = 3e-3
 
-    def __init__(self, rank: int = 32, stages: Sequence[int] = (2, 3), **kwargs: Any) -> None:
-        super().__init__(stages=stages, **kwargs)
+    def __init__(
+        self, backbone: PromptedSwin, rank: int = 32, stages: Sequence[int] = (2, 3)
+    ) -> None:
+        super().__init__(backbone, stages=stages)
         self.rank = rank
 
     def new_bank(self) -> nn.Module:

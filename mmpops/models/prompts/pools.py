@@ -34,7 +34,10 @@ def _select(scenes: Tensor, pools: Sequence[Any], count: int) -> Iterable[Tensor
 
 
 class _PoolPrompter(Prompter):
-    """Each image takes ``top_k`` entries a block, which make up ``length`` tokens together."""
+    """Each image takes ``top_k`` entries a block, which make up ``length`` tokens together.
+
+    ``key_weight`` is that of the loss that draws keys to scenes.
+    """
 
     reads_scene = True
 
