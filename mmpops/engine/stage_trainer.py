@@ -1,6 +1,7 @@
 """Trains one stage with a runner's hooks and logging."""
 
 import copy
+import warnings
 import zlib
 from typing import Any
 
@@ -107,6 +108,8 @@ class StageTrainer:
             runner.optim_wrapper.load_state_dict(checkpoint['optimizer'])
         compile_if_worthwhile(model, len(steps) * stage.batch_size // runner.world_size)
         if runner.distributed:
+            # Of 1 x 1 kernels, whose two memory formats are the same bytes.
+            warnings.filterwarnings('ignore', 'Grad strides do not match bucket view')
             runner.model = MMDistributedDataParallel(
                 module=model, broadcast_buffers=False, find_unused_parameters=True
             )

@@ -79,13 +79,15 @@ def test_one_process_indexes_alike(two, toy_data, tmp_path):
 def test_the_launch_scripts_train_and_test(toy_data, tmp_path):
     cfg = toy_config(toy_data, tmp_path, domain_order=['park'])
     config = save_config(cfg, tmp_path / 'config.json')
-    for command in (
-        ['dist_train.sh', config, '2'],
-        ['dist_test.sh', config, tmp_path / 'model', '2'],
+    nodes = environment(NNODES='2')  # two machines, as far as torchrun can tell
+    train = [ROOT / 'tools/dist_train.sh', config, '1']
+    with (
+        subprocess.Popen(train, env=dict(nodes, NODE_RANK='0')) as first,
+        subprocess.Popen(train, env=dict(nodes, NODE_RANK='1')) as second,
     ):
-        subprocess.run(
-            [ROOT / 'tools' / command[0], *command[1:]], env=environment(), check=True, timeout=300
-        )
+        assert (first.wait(300), second.wait(300)) == (0, 0)
+    test = [ROOT / 'tools/dist_test.sh', config, tmp_path / 'model', '2']
+    subprocess.run(test, env=environment(), check=True, timeout=300)
     assert (tmp_path / 'test/results.md').read_text() == (tmp_path / 'results.md').read_text()
 
 
