@@ -30,6 +30,20 @@ def config_folder(package: str = 'mmpops') -> Path:
     return root / '.mim/configs' if (root / '.mim').is_dir() else root.parent / 'configs'
 
 
+def _read_configs(module: Any) -> None:
+    _resolve_package_configs(module)
+    _accept_byte_order_marks(module)
+
+
+def _accept_byte_order_marks(module: Any) -> None:
+    """Windows tools begin a file with one. Python accepts it, but MMEngine does not."""
+
+    def open_config(file: Any, mode: str = 'r', encoding: str | None = None) -> Any:
+        return open(file, mode, encoding='utf-8-sig' if mode == 'r' else encoding)
+
+    module.open = open_config
+
+
 def _resolve_package_configs(module: Any) -> None:
     """``mmdet::`` bases need ``pkg_resources``, now gone, and ``mmpops::`` is unknown upstream."""
     resolve = module.Config._get_cfg_path
@@ -113,7 +127,7 @@ def _focal_loss_from_torchvision(module: Any) -> None:
 
 
 _PATCHES: dict[str, Callable[[Any], None]] = {
-    'mmengine.config.config': _resolve_package_configs,
+    'mmengine.config.config': _read_configs,
     'mmengine.runner.checkpoint': _allow_log_history,
     'mmpretrain.utils.dependency': _skip_multimodal_models,
     'mmcv.ops.roi_align': _roi_align_from_torchvision,

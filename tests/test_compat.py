@@ -18,6 +18,14 @@ def test_configs_inherit_from_packages(tmp_path, base, model):
     assert Config.fromfile(tmp_path / 'mine.py').model.type == model
 
 
+def test_a_config_and_its_base_may_be_saved_on_windows(tmp_path):
+    (tmp_path / 'base.json').write_text('{"name": "Köln"}', 'utf-8-sig')
+    (tmp_path / 'mine.py').write_text(
+        "_base_ = 'base.json'\n\nseed = 3\n", 'utf-8-sig', newline='\r\n'
+    )
+    assert Config.fromfile(tmp_path / 'mine.py').to_dict() == dict(name='Köln', seed=3)
+
+
 def test_operators_work_without_a_compiler():
     from mmcv.ops import RoIAlign, nms
 

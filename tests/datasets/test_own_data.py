@@ -239,3 +239,9 @@ def test_a_sidecar_is_not_an_annotation(tmp_path, name):
     assert len(read_split(tmp_path, 'train').scenes) == 2
     write(tmp_path, dict(own_json(), queries=[]), 'train.json')
     assert [len(read_split(tmp_path, part).scenes) for part in ('train', 'test')] == [1, 1]
+
+
+@pytest.mark.parametrize('content', [b'', b'{"info": ', b'[]'])
+def test_a_failed_export_is_not_taken_for_a_sidecar(tmp_path, content):
+    with pytest.raises(InputError, match=r'labels\.json'):
+        read_split(write(tmp_path, content, 'labels.json'), 'train')

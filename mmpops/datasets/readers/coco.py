@@ -1,7 +1,6 @@
 """COCO JSON: the project's own layout, which adds identities and queries, and COCO itself."""
 
 import json
-import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,6 @@ from mmpops.datasets.splitting import cut, make_queries
 from mmpops.errors import InputError, blame
 
 PERSON_CATEGORIES = {'person', 'persons', 'people', 'pedestrian', 'pedestrians'}
-_FOLDERS = ('', 'annotations/')
 _COCO_FILES = {'train': 'train2017', 'test': 'val2017'}
 _LARGEST_SIDECAR = 2**20
 
@@ -25,15 +23,22 @@ Classes = Sequence[str] | None
 def _json_files(root: Path) -> list[Path]:
     """Those that may be annotations. Cameras and photo libraries leave others beside footage."""
 
-    def may_annotate(file: Path) -> bool:
-        if file.name.startswith('.') or not file.is_file():
-            return False
-        if file.stem.lower() in ('train', 'test') or file.stat().st_size > _LARGEST_SIDECAR:
-            return True
-        return bool(re.search(rb'(?i)"(images|annotations)"', read_bytes(file).replace(b'\0', b'')))
+    for folder in (root, root / 'annotations'):
+        files = (file for file in folder.glob('[!.]*.[jJ][sS][oO][nN]') if not _is_sidecar(file))
+        if found := sorted(files):
+            return found
+    return []
 
-    found = (sorted(filter(may_annotate, root.glob(f'{f}*.[jJ][sS][oO][nN]'))) for f in _FOLDERS)
-    return next(filter(None, found), [])
+
+def _is_sidecar(file: Path) -> bool:
+    """A damaged file is not one: it may be a failed export, of which the user must hear."""
+    if file.stem.lower() in ('train', 'test') or file.stat().st_size > _LARGEST_SIDECAR:
+        return False
+    try:
+        content = json.loads(read_bytes(file), object_pairs_hook=_record)
+    except ValueError:
+        return False
+    return isinstance(content, dict) and not content.keys() & {'images', 'annotations'}
 
 
 def is_own_layout(root: Path) -> bool:
