@@ -132,9 +132,7 @@ class ContinualRunner(Runner):
             self.detector.init_weights()
             StageTrainer(self, pretraining[0], progress).learn_base()
         else:
-            folder.load_into(self.detector)
-            if stage.name in self.detector.domain_names:
-                del self.detector.domains[self.detector.domain_names.index(stage.name)]
+            folder.load_base(self.detector)
         StageTrainer(self, stage, progress).learn_domain()
         if pretraining:
             folder.save_base(self.detector, self.cfg.model)

@@ -18,7 +18,6 @@ from mmpops.engine.processes import share_batch_statistics
 from mmpops.engine.progress import Progress
 from mmpops.engine.self_training import SelfTraining
 from mmpops.engine.stages import Stage
-from mmpops.engine.testing import Scale, Tester
 
 
 class StageTrainer:
@@ -41,13 +40,10 @@ class StageTrainer:
             memories = self.progress.load_tensors(f'memories-{len(model.domains)}')
             for name, value in (memories or {}).items():
                 setattr(model.roi_head.loss_reid, name, value.to(model.device))
-        tester, scale = assessment.tester, assessment.scale_of(stage)
-        nearest = self._nearest_domain(tester, scale) if stage.warm_start else None
         seed_everything(self.seed)
         settings = stage.test_scale, stage.num_identities, stage.queue_size, stage.labelled
         model.learn_domain(stage.name, *settings)
-        if nearest:
-            model.domains[-1].bank.load_state_dict(nearest.bank.state_dict())
+        tester, scale = assessment.tester, assessment.scale_of(stage)
         if not stage.labelled:
             self.teacher = SelfTraining(tester, stage, scale, self.runner.logger)
         self._train()
@@ -81,15 +77,6 @@ class StageTrainer:
             raise diverged('a weight is not finite', step)
         state = dict(model=weights, optimizer=self.runner.optim_wrapper.state_dict(), step=step)
         self.progress.save_checkpoint(self.stage.name, self.stage.fingerprint, state)
-
-    def _nearest_domain(self, tester: Tester, scale: Scale) -> Any:
-        """The learned domain that the stage's images would be routed to, if there is one."""
-        if not (self.model.router and self.model.domains):
-            return None
-        scenes = [scene for split in self.stage.train_splits for scene in split.scenes]
-        name = tester.domain_of(scenes, scale)
-        self.runner.logger.info(f'{self.stage.name}: starts from the bank of {name}')
-        return self.model.domains[self.model.domain_names.index(name)]
 
     def _train(self) -> None:
         """Train the weights that are not frozen, from the stage's checkpoint if it has one."""

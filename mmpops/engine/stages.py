@@ -40,7 +40,6 @@ class Stage:
     base_batch_size: Any = None
     router_lr: Any = None
     labelled: Any = True
-    warm_start: Any = False
     source: Any = None
     max_frames: Any = MAX_FRAMES
     source_splits: list[Split] = field(default_factory=list, init=False, repr=False)
@@ -177,7 +176,6 @@ def _setting_problems(stage: Stage) -> list[str]:
             stage.labelled is True or (stage.labelled is False and stage.is_domain),
             'True, or False for a domain',
         ),
-        'warm_start': (isinstance(stage.warm_start, bool), 'True or False'),
         'max_frames': (stage.max_frames is None or is_count(stage.max_frames), 'positive or None'),
         'router_lr': (
             stage.router_lr is None or (isinstance(stage.router_lr, float) and stage.router_lr > 0),

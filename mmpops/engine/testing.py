@@ -131,18 +131,16 @@ class Tester:
         )
         return torch.stack(rows).to(self.model.device)
 
-    def domain_of(self, scenes: Sequence[Scene], scale: Scale = None) -> str:
-        """The one domain that suits a sample of these scenes best."""
-        features = self.describe(evenly(scenes, SCENES_A_CAMERA), scale)
-        return route_together(self.model, features)['domain']
-
     def domains_by_camera(self, split: Split) -> list[str]:
-        """One domain for each camera. Returns each scene's."""
+        """One domain for each camera, chosen from a sample of its scenes. Returns each scene's."""
         cameras = defaultdict(list)
         for scene in split.scenes:
             cameras[scene.camera].append(scene)
-        chosen = {camera: self.domain_of(scenes) for camera, scenes in cameras.items()}
-        return [chosen[scene.camera] for scene in split.scenes]
+        chosen = {
+            camera: route_together(self.model, self.describe(evenly(scenes, SCENES_A_CAMERA)))
+            for camera, scenes in cameras.items()
+        }
+        return [chosen[scene.camera]['domain'] for scene in split.scenes]
 
     def _add_other_banks(self, results: Any, split: Split, scale: Scale) -> None:
         """Embed the queries under every bank that the gallery used, each in its own space."""
