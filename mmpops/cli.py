@@ -115,7 +115,7 @@ def _for_footage(command: Command) -> None:
     add('--box', nargs=4, type=float, action='append', metavar=corners, help='the person')
     add('--at', type=moment, action='append', metavar='TIME', help='in a video: 83.5 or 1:23.5')
     add('--top', type=count, default=10, metavar='K', help='results a query; default 10')
-    add('--threshold', type=float, help='the least similarity of a match; default 0.5')
+    add('--threshold', type=float, help='the least similarity of a match; default 0.55')
     add('--source', action='append', metavar='PATH', help='search only this file or folder')
     add('--model', help='by default, the model that made the index')
     add('--html', metavar='FILE', help='write a page of the results')

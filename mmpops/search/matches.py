@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-MATCH_THRESHOLD = 0.5
+MATCH_THRESHOLD = 0.55
 
 
 @dataclass

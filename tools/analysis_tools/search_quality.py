@@ -18,7 +18,7 @@ from mmpops.search import PersonIndex
 from mmpops.search.matches import MATCH_THRESHOLD, Match
 from mmpops.search.questions import Question, Subject, find_subject
 
-THRESHOLDS = 0.4, MATCH_THRESHOLD, 0.6, 0.7
+THRESHOLDS = 0.4, 0.5, MATCH_THRESHOLD, 0.6
 
 
 @cache
