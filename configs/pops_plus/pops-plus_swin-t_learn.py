@@ -14,4 +14,5 @@ domain_defaults = dict(
         dict(type='PackScene'),
     ],
 )
+checkpoint_minutes = 1
 default_hooks = dict(logger=dict(interval=20))

@@ -25,6 +25,7 @@ from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.safe_config import checked_model_config
 from mmpops.engine.self_training import nobody_in
 from mmpops.engine.stages import PRETRAINING
+from mmpops.engine.unfinished import UNFINISHED
 from mmpops.errors import InputError, blame, raise_problems
 from mmpops.files import check_domain_name, check_writable
 from mmpops.registry import MODELS
@@ -46,14 +47,17 @@ def _config_for(folder: ModelFolder, args: Namespace) -> Config:
     cfg = load_config(config_folder() / 'pops_plus/pops-plus_swin-t_learn.py')
     check_domain_name(args.name)
     check_writable(folder.path)
+    is_vacant = not folder.path.is_file() and all(
+        entry.name == UNFINISHED for entry in folder.path.glob('*')
+    )
     if args.new:
-        if folder.path.exists() and (folder.path.is_file() or any(folder.path.iterdir())):
+        if not is_vacant:
             raise InputError(f'{folder.path}: already exists; leave out --new to add to a model')
         return cfg
     if args.pretrain:
         raise InputError('--pretrain trains a new detector, so it needs --new')
-    if not folder.path.exists():
-        raise InputError(f'{folder.path}: does not exist; add --new to make a model there')
+    if is_vacant:
+        raise InputError(f'{folder.path}: holds no model; add --new to make a model there')
     folder.check_name_is_free(args.name, args.overwrite)
     folder.check_shards_stand_alone()
     if folder.classes:

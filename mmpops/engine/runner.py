@@ -22,6 +22,7 @@ from mmpops.engine.safe_config import portable
 from mmpops.engine.stage_trainer import StageTrainer
 from mmpops.engine.stages import Stage, fingerprint, plan_stages
 from mmpops.engine.testing import BATCH_SIZE, Tester
+from mmpops.engine.unfinished import data_fingerprint, resumable
 from mmpops.errors import InputError, collect, raise_problems
 from mmpops.evaluation.report import percent, to_markdown
 from mmpops.models import ContinualDetector
@@ -123,21 +124,33 @@ class ContinualRunner(Runner):
         """Add the config's one domain to a saved model, with no test and no earlier data.
 
         Without ``load_from``, the base is pre-trained first and the folder is made.
-        ``data`` has each stage's training split, already checked.
+        ``data`` has each stage's training split, already checked. After a kill, the same call
+        goes on from its last checkpoint.
         """
-        *pretraining, stage = self._prepare('train', given=data)
-        progress = Progress(self.work_dir)
-        self.call_hook('before_run')
-        if pretraining:
-            self.detector.init_weights()
-            StageTrainer(self, pretraining[0], progress).learn_base()
-        else:
-            folder.load_base(self.detector)
-        StageTrainer(self, stage, progress).learn_domain()
-        if pretraining:
-            folder.save_base(self.detector, self.cfg.model)
-        folder.save_domain(self.detector, stage.name, replace)
-        self.call_hook('after_run')
+        *pretraining, stage = stages = self._prepare('train', given=data)
+        model = self.detector
+        if not pretraining:
+            folder.load_base(model)
+        job = fingerprint([model.base_id, self._fingerprints(stages), data_fingerprint(stages)])
+        with resumable(folder.path, stage.name, job) as progress:
+            self.call_hook('before_run')
+            if pretraining:
+                self._make_base(pretraining[0], progress)
+            StageTrainer(self, stage, progress).learn_domain()
+            if pretraining:
+                folder.save_base(model, self.cfg.model)
+            folder.save_domain(model, stage.name, replace)
+            self.call_hook('after_run')
+
+    def _make_base(self, pretraining: Stage, progress: Progress) -> None:
+        """Pre-train, unless an interrupted run has."""
+        kept = ModelFolder(progress.folder.parent / 'model')
+        if kept.exists():
+            kept.load_base(self.detector)
+            return
+        self.detector.init_weights()
+        StageTrainer(self, pretraining, progress).learn_base()
+        kept.save_base(self.detector, self.cfg.model)
 
     def test(self) -> dict[str, Any]:
         """Test the model folder ``load_from`` on the config's domains, and write the report."""

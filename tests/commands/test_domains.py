@@ -1,8 +1,10 @@
 import json
+import re
+import shutil
 
 import numpy as np
 import pytest
-from helpers import model_files, run, toy_config
+from helpers import PLUS, model_files, run, stop_at, toy_config
 
 from mmpops.commands import learn
 from mmpops.commands.run_config import build_runner, load_config
@@ -49,6 +51,29 @@ def test_a_new_model_is_made_from_one_dataset(toy_data, tmp_path, capsys, monkey
     info = json.loads(run(capsys, 'info', tmp_path / 'mine', '--json')[1])
     assert info['method'] == ['DomainAdapters', 'GaussianRouter', 'WhitenedMetric']
     assert [domain['name'] for domain in info['domains']] == ['park']
+
+
+@pytest.mark.parametrize('step', [1, 3])  # in pre-training, and in the domain
+def test_an_interrupted_learn_goes_on(toy_data, tmp_path, capsys, monkeypatch, step):
+    def small(path):
+        cfg = load_config(path, ['pretrain.steps=2', 'checkpoint_minutes=0'])
+        cfg.model = toy_config(toy_data, tmp_path, PLUS).model
+        return cfg
+
+    def new_model(folder, data='park'):
+        options = '--name', 'one', '--steps', 5, '--new'
+        return run(capsys, 'learn', tmp_path / folder / 'model', toy_data / data, *options)
+
+    monkeypatch.setattr(learn, 'load_config', small)
+    stop_at(monkeypatch, step)
+    assert new_model('broken')[0] == 130
+    shutil.copytree(tmp_path / 'broken', tmp_path / 'changed')
+    steps_left = re.findall(r'images, (\d) steps', new_model('broken')[1])
+    assert steps_left == {1: ['1', '5'], 3: ['2']}[step]
+    assert re.findall(r'images, (\d) steps', new_model('changed', 'night')[1]) == ['2', '5']
+    new_model('whole')
+    assert model_files(tmp_path / 'broken') == model_files(tmp_path / 'whole')
+    assert not list(tmp_path.glob('*/model/.learning'))
 
 
 def test_learning_names_what_it_lacks(model, toy_data, capsys):
