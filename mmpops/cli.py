@@ -20,6 +20,8 @@ CONFIG, MODEL, DATA, INDEX = (
     'an index folder',
 )
 NAME = 'the name of a domain'
+TO_GO_ON = dict.fromkeys(('learn.run', 'index.run'), ' The same command goes on from here.')
+TO_GO_ON |= dict.fromkeys(('run_config.train', 'demo.run'), ' Add --resume to go on.')
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f'mmpops: {error}', file=sys.stderr)
         return 1
     except KeyboardInterrupt:
+        print(f'\nmmpops: stopped.{TO_GO_ON.get(args.target, "")}', file=sys.stderr)
         return 130
     return 0
 

@@ -1,9 +1,14 @@
+import subprocess
+import sys
+
 import pytest
 import torch
 from mmengine import Config
 from mmengine.logging import MessageHub
 from torch.testing import assert_close
 from torchvision.ops import roi_align
+
+from mmpops import __version__
 
 
 @pytest.mark.parametrize(
@@ -24,6 +29,12 @@ def test_a_config_and_its_base_may_be_saved_on_windows(tmp_path):
         "_base_ = 'base.json'\n\nseed = 3\n", 'utf-8-sig', newline='\r\n'
     )
     assert Config.fromfile(tmp_path / 'mine.py').to_dict() == dict(name='Köln', seed=3)
+
+
+def test_a_checkout_beside_a_script_does_not_shadow_the_package(tmp_path):
+    (tmp_path / 'mmpops').mkdir()
+    command = [sys.executable, '-m', 'mmpops', '--version']
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == f'{__version__}\n'
 
 
 def test_operators_work_without_a_compiler():

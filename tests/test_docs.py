@@ -1,6 +1,7 @@
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -65,9 +66,8 @@ def desk(plus_run, toy_data, tmp_path, monkeypatch):
 @pytest.mark.parametrize('page', ['README.md', 'docs/domains.md', 'docs/evaluation.md'])
 def test_the_commands_run(desk, page):
     for command in commands_in((ROOT / page).read_text('utf-8')):
-        if command[0] == 'copy':  # into a model with the same base
-            shutil.copytree('my_model', 'other_model')
-            main(['remove', 'other_model', 'lobby'])
+        if command[0] == 'learn' and Path('my_model').exists() and not Path('other_model').exists():
+            shutil.copytree('my_model', 'other_model')  # the manual's cp
         assert main(command) == 0, command
 
 

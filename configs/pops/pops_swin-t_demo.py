@@ -5,7 +5,7 @@ _base_ = [
     '../_base_/default_runtime.py',
 ]
 
-data_root = None
+data_root = 'work_dirs/demo/toy_data'
 model = dict(
     scene_encoder=dict(thumbnail=96),
     roi_head=dict(reid_head=dict(roi_size=(8, 4)), jitter_copies=1),

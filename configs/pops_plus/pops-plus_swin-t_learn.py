@@ -15,4 +15,4 @@ domain_defaults = dict(
     ],
 )
 checkpoint_minutes = 1
-default_hooks = dict(logger=dict(interval=20))
+default_hooks = dict(logger=dict(interval=100))

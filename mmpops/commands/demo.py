@@ -18,7 +18,7 @@ def run(args: Namespace) -> None:
     cfg = load_config(config_folder() / 'pops/pops_swin-t_demo.py', args.cfg_options)
     work_dir = Path(args.work_dir or 'work_dirs/demo')
     cfg.work_dir = str(work_dir)
-    if not cfg.data_root:
+    if not any(option.startswith('data_root=') for option in args.cfg_options or ()):
         cfg.data_root = str(work_dir / 'toy_data')
         print(f'Drawing three toy domains in {cfg.data_root}')
         make_toy_data(Path(cfg.data_root))

@@ -46,10 +46,10 @@ def run(args: Namespace) -> None:
 def _config_for(folder: ModelFolder, args: Namespace) -> Config:
     cfg = load_config(config_folder() / 'pops_plus/pops-plus_swin-t_learn.py')
     check_domain_name(args.name)
+    if folder.path.is_file():
+        raise InputError(f'{folder.path}: is a file, but MODEL, which comes first, is a folder')
     check_writable(folder.path)
-    is_vacant = not folder.path.is_file() and all(
-        entry.name == UNFINISHED for entry in folder.path.glob('*')
-    )
+    is_vacant = all(entry.name == UNFINISHED for entry in folder.path.glob('*'))
     if args.new:
         if not is_vacant:
             raise InputError(f'{folder.path}: already exists; leave out --new to add to a model')

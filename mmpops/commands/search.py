@@ -10,10 +10,10 @@ from pathlib import Path
 from mmpops.errors import InputError, printable
 from mmpops.evaluation.report import markdown_table
 from mmpops.files import write_bytes
-from mmpops.search.answers import MAX_PANELS, Answer, as_html, as_png
+from mmpops.search.answers import MAX_PANELS, Answer, as_html, as_png, choices_as_png
 from mmpops.search.index import PersonIndex
 from mmpops.search.matches import MATCH_THRESHOLD, box_text, clock
-from mmpops.search.questions import Question, find_subject
+from mmpops.search.questions import AmbiguousScene, Question, Subject, find_subject
 
 
 def run(args: Namespace) -> None:
@@ -23,11 +23,13 @@ def run(args: Namespace) -> None:
     with redirect_stdout(sys.stderr):  # MMEngine logs to standard output
         index = PersonIndex(args.index, args.model)
         for question in questions:
-            subject = find_subject(index.inferencer, question)
+            subject = _subject(index, question, args.png)
             found = index.look_up(index.embed(subject), args.top, threshold, args.source)
             name = question.name + ('' if question.at is None else f' at {clock(question.at)}')
             matches = [match for match in found if match.match or not args.matches_only]
             answers.append(Answer(name, *subject, matches))
+    if count := index.store.count_unfinished():
+        print(f'Only partly indexed: {count} of the files in {args.index}.', file=sys.stderr)
     if args.json:
         lists = [[match.to_json() for match in answer.matches] for answer in answers]
         print(json.dumps(lists if len(lists) > 1 else lists[0]))
@@ -37,6 +39,16 @@ def run(args: Namespace) -> None:
         write_bytes(Path(args.png), as_png(answers))
     if args.html:
         write_bytes(Path(args.html), as_html(answers, threshold))
+
+
+def _subject(index: PersonIndex, question: Question, png: str | None) -> Subject:
+    try:
+        return find_subject(index.inferencer, question)
+    except AmbiguousScene as scene:
+        if png:
+            write_bytes(Path(png), choices_as_png(scene.pixels, scene.boxes))
+        hint = f'{png} shows them.' if png else 'Add --png FILE to see them.'
+        raise InputError(f'{scene}\n{hint}') from None
 
 
 def _questions(args: Namespace) -> list[Question]:
@@ -66,7 +78,7 @@ def _as_text(answer: Answer, threshold: float) -> str:
             _short(m.source),
             m.span,
             box_text(m.box),
-            f'{m.similarity:.2f}',
+            m.figure,
             'yes' if m.match else 'no',
         ]
         for m in answer.matches

@@ -45,7 +45,7 @@ class StageLoop(IterBasedTrainLoop):
 
     def _step(self) -> None:
         if self._iter in self.rounds:
-            self.trainer.teacher.relabel()
+            self.trainer.relabel()
             self.dataloader_iterator = iter(self.trainer.loader(self._iter))
         batch = next(self.dataloader_iterator)
         seed_everything(self.trainer.seed, self._iter, dist.get_rank(), 1)

@@ -162,10 +162,8 @@ class ModelFolder:
         check_domain_name(name)
         for taken in self.manifest()['domains']:
             if taken.casefold() == name.casefold() and not (replace and taken == name):
-                raise InputError(
-                    f'{self.path}: already has the domain {taken}; '
-                    f'choose another name, or replace {taken} with --overwrite'
-                )
+                remedy = '--overwrite replaces it' if taken == name else 'letter case is ignored'
+                raise InputError(f'{self.path}: already has the domain {taken}; {remedy}')
 
     def check_shards_stand_alone(self) -> None:
         if (self.path / SHARED).exists() or not self.manifest()['model'].get('router'):

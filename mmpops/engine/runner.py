@@ -221,4 +221,6 @@ class ContinualRunner(Runner):
     def _report(self, stages: list[Stage], history: dict) -> dict[str, Any]:
         report = self.assessment.report(stages, history)
         self.logger.info(f'Results, also in {self.work_dir}/results.md:\n{to_markdown(report)}')
+        if self.assessment.show_dir:
+            self.logger.info(f'The rankings are drawn in {self.assessment.show_dir}')
         return report

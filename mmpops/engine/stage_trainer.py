@@ -1,11 +1,13 @@
 """Trains one stage with a runner's hooks and logging."""
 
 import copy
+import time
 import warnings
 import zlib
 from typing import Any
 
 import torch
+from mmengine.hooks import IterTimerHook
 from mmengine.model import MMDistributedDataParallel
 from torch.utils.data import DataLoader
 
@@ -69,6 +71,12 @@ class StageTrainer:
             sampler = PairedSampler(source, sampler)
         return training_loader(dataset, sampler, self.runner.cfg.get('num_workers'))
 
+    def relabel(self) -> None:
+        """Renew the labels. Their time is left out of the estimate of the time left."""
+        self.teacher.relabel()
+        for timer in self._timers():
+            timer.t = time.time()
+
     def save(self, step: int) -> None:
         """Write the checkpoint, given the number of steps done."""
         frozen = {name for name, p in self.model.named_parameters() if not p.requires_grad}
@@ -131,6 +139,8 @@ class StageTrainer:
     def _reset_log(self) -> None:
         """Forget the stage before in the running means, and in the estimate of the time left."""
         self.runner.message_hub.log_scalars.clear()
-        for hook in self.runner.hooks:
-            if hasattr(hook, 'time_sec_tot'):
-                hook.time_sec_tot = 0
+        for timer in self._timers():
+            timer.time_sec_tot = 0
+
+    def _timers(self) -> list[IterTimerHook]:
+        return [hook for hook in self.runner.hooks if isinstance(hook, IterTimerHook)]

@@ -17,7 +17,7 @@ from mmpops.media.images import decode_image, read_image
 from mmpops.media.video import Video
 from mmpops.search.matches import Match
 from mmpops.search.store import version_of
-from mmpops.visualization.matches import BLUE, GREEN, GREY, Panel, draw_panels
+from mmpops.visualization.matches import BLUE, GREEN, GREY, Panel, draw_numbered, draw_panels
 
 MAX_PANELS = 500
 
@@ -34,6 +34,11 @@ class Answer(NamedTuple):
 def as_png(answers: Sequence[Answer]) -> bytes:
     """Each query, followed by its matches."""
     return _encoded(draw_panels([p for answer in answers for p in _panels(answer)]), 'PNG')
+
+
+def choices_as_png(pixels: np.ndarray, boxes: np.ndarray) -> bytes:
+    """A scene with its people (n, 4) numbered from 1."""
+    return _encoded(draw_numbered(pixels, boxes), 'PNG')
 
 
 def as_html(answers: Sequence[Answer], threshold: float) -> bytes:
@@ -56,7 +61,8 @@ def _panels(answer: Answer) -> list[Panel]:
     def panel(rank: int, pixels: np.ndarray, box: np.ndarray | None) -> Panel:
         match = answer.matches[rank]
         name = printable(Path(match.source).name)
-        caption = f'{rank + 1}.  {match.similarity:.2f}  {match.span}  {name}'
+        verdict = 'match' if match.match else 'no match'
+        caption = f'{rank + 1}.  {match.figure}, {verdict}  {match.span}  {name}'
         return Panel.of(pixels, box, caption, GREEN if match.match else GREY)
 
     ranks = defaultdict(list)

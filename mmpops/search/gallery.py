@@ -11,6 +11,7 @@ from mmpops.search.store import Store
 
 _CANDIDATES = 4096
 _NEAR_MISS_MARGIN = 0.1
+_SAME_PERSON = 0.45  # the least similarity between sightings in neighbouring frames
 _GAP_SECONDS, _NEXT_FRAME_SECONDS = 2.0, 15.0
 
 
@@ -51,21 +52,21 @@ class Gallery:
         counts = pictures['count']
         self.starts = np.append(0, counts.cumsum())
         self.picture_of = np.repeat(np.arange(len(pictures)), counts)
-        kinds = 2 * pictures['bank'] + pictures['unfamiliar']
+        kinds = self._kinds = 2 * pictures['bank'] + pictures['unfamiliar']
         embeddings = _embeddings_by_kind(store, pictures, kinds, width)
-        self.spaces, self.heights, first = [], {}, 0
+        self.spaces, self.heights, first = {}, {}, 0
         for kind in np.unique(kinds[counts > 0]):
             rows, bank = np.flatnonzero(kinds[self.picture_of] == kind), banks[kind // 2]
             own, first = embeddings[first : first + len(rows)], first + len(rows)
             calibration = calibrate(own, self.picture_of[rows], priors[bank])
-            self.spaces.append(Space(bank, rows, own, calibration))
+            self.spaces[kind] = Space(bank, rows, own, calibration)
             heights = pictures['height'][pictures['bank'] == kind // 2]
             self.heights[bank] = float(np.nanmedian(heights))
 
     def similarities(self, query: Mapping[str, np.ndarray]) -> np.ndarray:
         """(N,) calibrated, given the query's embedding (C,) under each bank."""
         similarities = np.empty(len(self.picture_of), np.float32)
-        for bank, rows, embeddings, (factor, offset) in self.spaces:
+        for bank, rows, embeddings, (factor, offset) in self.spaces.values():
             similarities[rows] = factor * _dot(embeddings, query[bank]) + offset
         return similarities
 
@@ -88,26 +89,41 @@ class Gallery:
         return hits
 
     def _take_appearance(self, left: np.ndarray, row: int, threshold: float) -> Hit:
-        """Strike a sighting from ``left``, with the hits in the frames around it."""
+        """Strike a sighting from ``left``, with the same person in the frames around it."""
         picture, similarity = int(self.picture_of[row]), float(left[row])
         level = threshold if similarity >= threshold else similarity - _NEAR_MISS_MARGIN
         left[row] = -np.inf
         times = [float(self.pictures['time'][picture])]
         for step in (-1, 1):
-            times += self._follow(left, picture, step, level)
+            times += self._follow(left, row, step, level)
         number = row - int(self.starts[picture])
         return Hit(int(self.pictures['id'][picture]), number, similarity, min(times), max(times))
 
-    def _follow(self, left: np.ndarray, picture: int, step: int, level: float) -> Iterator[float]:
-        sources, times, last = self.pictures['source'], self.pictures['time'], picture
-        for other in range(picture + step, len(times) if step > 0 else -1, step):
+    def _follow(self, left: np.ndarray, row: int, step: int, level: float) -> Iterator[float]:
+        """Frame by frame, take whoever is like the sighting before, or is a hit of the query."""
+        sources, times = self.pictures['source'], self.pictures['time']
+        last = int(self.picture_of[row])
+        for other in range(last + step, len(times) if step > 0 else -1, step):
             reach = _NEXT_FRAME_SECONDS if other == last + step else _GAP_SECONDS
-            if sources[other] != sources[picture] or abs(times[other] - times[last]) > reach:
+            if sources[other] != sources[last] or abs(times[other] - times[last]) > reach:
                 return
             people = left[self.starts[other] : self.starts[other + 1]]
-            if len(people) and people.max() >= level:
-                people[people.argmax()], last = -np.inf, other
+            alike = self._likeness(row, other)
+            fits = np.where((alike >= _SAME_PERSON) | (people >= level), people + alike, -np.inf)
+            if fits.max(initial=-np.inf) > -np.inf:
+                row, last = self.starts[other] + fits.argmax(), other
+                left[row] = -np.inf
                 yield float(times[other])
+
+    def _likeness(self, row: int, picture: int) -> np.ndarray:
+        """(n,) a person's similarity to those in a picture, or zeros across spaces."""
+        first, end = self.starts[picture : picture + 2]
+        if first == end or self._kinds[picture] != self._kinds[self.picture_of[row]]:
+            return np.zeros(end - first)
+        _, rows, embeddings, (factor, offset) = self.spaces[self._kinds[picture]]
+        own, start = np.searchsorted(rows, (row, first))
+        products = embeddings[start : start + end - first] @ embeddings[own].astype(np.float32)
+        return factor * products + offset
 
 
 def _embeddings_by_kind(

@@ -49,7 +49,7 @@ class PersonSearchInferencer(BaseInferencer):
         device: str | None = None,
         show_progress: bool = True,
     ) -> None:
-        if isinstance(model, str | Path) and weights is None and not Path(model).is_file():
+        if isinstance(model, str | Path) and weights is None and Path(model).suffix != '.py':
             model, weights = None, model
         if weights is None:
             raise InputError('give a model folder, alone or as the weights of a config')

@@ -1,5 +1,6 @@
 """What a search finds."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -40,6 +41,11 @@ class Match:
     def to_json(self) -> dict[str, Any]:
         hidden = 'crop', 'version'
         return {k: v for k, v in asdict(self).items() if k not in hidden and v is not None}
+
+    @property
+    def figure(self) -> str:
+        """The similarity as text. It is rounded down, so that a near miss does not look a match."""
+        return f'{math.floor(100 * self.similarity + 1e-9) / 100:.2f}'
 
     @property
     def span(self) -> str:

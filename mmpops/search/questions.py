@@ -48,6 +48,19 @@ class Subject(NamedTuple):
     box: np.ndarray | None
 
 
+class AmbiguousScene(InputError):
+    """Lists the people (n, 4) of a picture (H, W, 3), any of whom may be meant."""
+
+    def __init__(self, name: str, pixels: np.ndarray, boxes: np.ndarray, scores: Any) -> None:
+        choices = (
+            f'\n  --box {box_text(box)}   (person {number}, score {score:.2f})'
+            for number, (box, score) in enumerate(zip(boxes, scores), 1)
+        )
+        complaint = f'shows {len(boxes)} people. Choose one, from left to right:'
+        super().__init__(f'{name}: {complaint}{"".join(choices)}')
+        self.pixels, self.boxes = pixels, boxes
+
+
 def find_subject(inferencer: PersonSearchInferencer, question: Question) -> Subject:
     """Raises an error that lists the people found if it is unclear who is meant."""
     pixels = _read(question)
@@ -66,12 +79,8 @@ def find_subject(inferencer: PersonSearchInferencer, question: Question) -> Subj
     largest = areas.argmax()
     if (_DOMINANT_AREA * areas > areas[largest]).sum() == 1:
         return Subject(pixels, boxes[largest])
-    choices = [
-        f'\n  --box {box_text(boxes[row])}   (score {scores[row]:.2f})'
-        for row in np.argsort(boxes[:, 0])
-    ]
-    complaint = f'shows {len(boxes)} people. Choose one, from left to right:'
-    raise InputError(f'{question.name}: {complaint}{"".join(choices)}')
+    order = np.argsort(boxes[:, 0])
+    raise AmbiguousScene(question.name, pixels, boxes[order], scores[order])
 
 
 def embed_subject(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmpops.errors import InputError, blame
-from mmpops.files import locked
+from mmpops.files import locked, write_bytes
 
 FORMAT_VERSION = 1
 DATABASE = 'index.sqlite'
@@ -106,6 +106,8 @@ class Store:
                 raise InputError(f'{self.folder}: holds no index yet')
             for statement in () if version else _SCHEMA.split(';'):
                 self._db.execute(statement)
+        if create and not version:  # it holds pictures of people
+            write_bytes(self.folder / '.gitignore', b'*\n')
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[None]:
@@ -210,6 +212,9 @@ class Store:
             | dict(domains=sorted(banks.split(',')) if banks else [], complete=bool(complete))
             for path, complete, pictures, people, banks in self._all(query)
         ]
+
+    def count_unfinished(self) -> int:
+        return self._all('SELECT count(*) FROM sources WHERE NOT complete')[0][0]
 
     def pictures(self, banks: Sequence[str]) -> np.ndarray:
         """All pictures as a record array, by source and time. ``bank`` indexes ``banks``."""

@@ -61,6 +61,8 @@ def test_check_counts_a_dataset(toy_data, capsys):
         ('eval absent {data}', 'absent: is not a model folder'),
         ('eval {run}/model {data}/../pretrain', 'has no test split'),
         ('eval {run}/model {data} --domain zoo', 'no domain named zoo'),
+        ('index {data}/test.json {run}/model --out i', 'test.json: is not a model folder'),
+        ('learn {data}/test.json mine --name a', 'MODEL, which comes first, is a folder'),
         ('train absent.py', 'absent.py: No such file'),
         ('train {config} --cfg-options pretrian.steps=1', 'has no such setting'),
         ('train {config} --cfg-options steps', 'key=value'),
@@ -79,10 +81,14 @@ def test_a_mistake_gets_a_short_message(
     assert len(error.splitlines()) == 1
 
 
-def test_demo_ends_with_a_table_and_a_picture(tmp_path, capsys):
+def test_demo_ends_with_a_table_and_a_picture(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     options = ['pretrain.steps=1', 'domain_defaults.steps=1', 'domain_order=night']
     options += ['model.test_cfg.rcnn.score_thr=0.9', 'testing.controls=False']
-    status, _, error = run(capsys, 'demo', '--work-dir', tmp_path, '--cfg-options', *options)
+    status, _, error = run(capsys, 'demo', '--cfg-options', *options)
     assert status == 0, error
-    assert '| night' in (tmp_path / 'results.md').read_text()
-    assert Image.open(tmp_path / 'matches.png').width > 448
+    assert '| night' in (tmp_path / 'work_dirs/demo/results.md').read_text()
+    assert Image.open('work_dirs/demo/matches.png').width > 448
+    test = 'test', ROOT / 'configs/pops/pops_swin-t_demo.py', 'work_dirs/demo/model'
+    assert run(capsys, *test, '--show-dir', 'shown', '--cfg-options', *options)[0] == 0
+    assert (tmp_path / 'shown/night/query_0000.jpg').exists()

@@ -1,10 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mmpops.search.gallery import Gallery
-from mmpops.search.matches import clock
+from mmpops.search.matches import Match, clock
 from mmpops.search.store import Picture, Source, Store
 
 QUERY = dict(a=np.array([1.0, 0]), b=np.array([0, 1.0]))
@@ -37,6 +39,14 @@ def test_neighbouring_hits_are_one_appearance(tmp_path):
     assert [hit.similarity for hit in gallery.rank(QUERY, 9, 0.6, sources=[2])] == [0.5, 0.5]
 
 
+def test_an_appearance_lasts_while_a_person_turns_away(tmp_path):
+    # Each sighting is like the one before, though the last are unlike the query. Then a stranger.
+    angles = np.radians([0, 45, 90, 135, 270])
+    frames = [(t, 'a', [[np.cos(angle), np.sin(angle)]]) for t, angle in enumerate(angles)]
+    hits = gallery_of(tmp_path, one=frames).rank(QUERY, 9, 0.6)
+    assert [(hit.start, hit.end) for hit in hits] == [(0, 3), (4, 4)]
+
+
 @given(
     st.lists(
         st.tuples(st.sampled_from('ab'), st.integers(-64, 64), st.integers(-64, 64)), max_size=12
@@ -50,6 +60,11 @@ def test_each_image_is_compared_under_its_own_bank(tmp_path_factory, people):
     expected = [x / 64 if bank == 'a' else 2 * y / 64 - 1 for bank, x, y in people]
     assert [hit.similarity for hit in hits] == pytest.approx(sorted(expected)[::-1][:5], abs=1e-6)
     assert all(hit.similarity == pytest.approx(expected[hit.picture - 1], abs=1e-6) for hit in hits)
+
+
+def test_a_figure_never_rounds_up_to_the_threshold():
+    figures = [Match.figure.fget(SimpleNamespace(similarity=x)) for x in (0.549, 0.57, -0.001)]
+    assert figures == ['0.54', '0.57', '-0.01']
 
 
 def test_the_clock():

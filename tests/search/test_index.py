@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import sqlite3
+import subprocess
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,7 +18,7 @@ from mmpops.errors import InputError
 from mmpops.evaluation.search import rankings
 from mmpops.search import PersonIndex
 from mmpops.search.questions import Question, find_subject
-from mmpops.search.store import Store
+from mmpops.search.store import Source, Store
 
 BOX = '--box', 20, 10, 50, 90
 
@@ -232,6 +233,26 @@ def test_only_one_clear_person_needs_no_box(people, chosen):
             find_subject(detector, question)
     else:
         assert find_subject(detector, question).box.tolist() == boxes[chosen].tolist()
+
+
+def test_an_ambiguous_scene_is_drawn_to_choose_from(index, footage, tmp_path, capsys):
+    picture = tmp_path / 'who.png'
+    status, _, error = run(capsys, 'search', index.folder, footage / 'gate/1.PNG', '--png', picture)
+    assert status == 1 and '(person 2, ' in error and error.endswith('who.png shows them.\n')
+    assert (np.array(Image.open(picture)) == (0x1F, 0x6F, 0xEB)).all(2).any()
+
+
+def test_a_search_says_if_a_file_is_unfinished(index, footage, capsys):
+    command = 'search', index.folder, footage / 'gate/1.PNG', *BOX
+    assert 'partly' not in run(capsys, *command)[2]
+    index.store.add(Source('/cut.mp4', 1, 1, {}), [], complete=False)
+    assert 'Only partly indexed: 1 of' in run(capsys, *command)[2]
+
+
+def test_git_leaves_an_index_out(index):
+    subprocess.run(['git', 'init', '-q'], cwd=index.folder.parent, check=True)
+    listed = subprocess.check_output(['git', 'status', '--short'], cwd=index.folder.parent)
+    assert b'footage' in listed and b'index' not in listed
 
 
 def test_a_second_writer_and_a_damaged_or_newer_index_are_refused(index, footage, capsys):

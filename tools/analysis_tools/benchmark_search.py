@@ -93,7 +93,7 @@ def main() -> None:
 def recall(index: PersonIndex, queries: list[dict], cosines: dict[str, np.ndarray]) -> float:
     gallery = index._gallery()
     exact = np.empty((len(gallery.picture_of), len(queries)), np.float32)
-    for bank, rows, _, (factor, offset) in gallery.spaces:
+    for bank, rows, _, (factor, offset) in gallery.spaces.values():
         exact[rows] = factor * cosines[bank] + offset
     found = 0
     for query, similarities in zip(queries, exact.T):
