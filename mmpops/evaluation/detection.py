@@ -33,10 +33,8 @@ def detection_scores(split: Split, results: Results) -> dict[str, float]:
     hits = found[np.intersect1d(best[0], best[1])]
     by_class = []
     for label, count in zip(*np.unique(classes, return_counts=True)):
-        right, ranked = (
-            results.scores[hits[guesses[hits] == label]],
-            results.scores[guesses == label],
-        )
+        right = results.scores[hits[guesses[hits] == label]]
+        ranked = results.scores[guesses == label]
         total = precision_sum(right, ranked)[0] if len(right) else 0.0
         by_class.append((total / count, len(right) / count))
     precision, recall = np.mean(by_class, 0).tolist()

@@ -10,7 +10,6 @@ from mmpops.evaluation.calibration import calibrate
 from mmpops.search.store import Store
 
 _CANDIDATES = 4096
-_NEAR_MISS_MARGIN = 0.1
 _SAME_PERSON = 0.45  # the least similarity between sightings in neighbouring frames
 _GAP_SECONDS, _NEXT_FRAME_SECONDS = 2.0, 15.0
 
@@ -91,15 +90,14 @@ class Gallery:
     def _take_appearance(self, left: np.ndarray, row: int, threshold: float) -> Hit:
         """Strike a sighting from ``left``, with the same person in the frames around it."""
         picture, similarity = int(self.picture_of[row]), float(left[row])
-        level = threshold if similarity >= threshold else similarity - _NEAR_MISS_MARGIN
         left[row] = -np.inf
         times = [float(self.pictures['time'][picture])]
         for step in (-1, 1):
-            times += self._follow(left, row, step, level)
+            times += self._follow(left, row, step, threshold)
         number = row - int(self.starts[picture])
         return Hit(int(self.pictures['id'][picture]), number, similarity, min(times), max(times))
 
-    def _follow(self, left: np.ndarray, row: int, step: int, level: float) -> Iterator[float]:
+    def _follow(self, left: np.ndarray, row: int, step: int, threshold: float) -> Iterator[float]:
         """Frame by frame, take whoever is like the sighting before, or is a hit of the query."""
         sources, times = self.pictures['source'], self.pictures['time']
         last = int(self.picture_of[row])
@@ -109,21 +107,31 @@ class Gallery:
                 return
             people = left[self.starts[other] : self.starts[other + 1]]
             alike = self._likeness(row, other)
-            fits = np.where((alike >= _SAME_PERSON) | (people >= level), people + alike, -np.inf)
+            fits = np.where(
+                (alike >= _SAME_PERSON) | (people >= threshold), people + alike, -np.inf
+            )
             if fits.max(initial=-np.inf) > -np.inf:
                 row, last = self.starts[other] + fits.argmax(), other
                 left[row] = -np.inf
                 yield float(times[other])
 
     def _likeness(self, row: int, picture: int) -> np.ndarray:
-        """(n,) a person's similarity to those in a picture, or zeros across spaces."""
-        first, end = self.starts[picture : picture + 2]
-        if first == end or self._kinds[picture] != self._kinds[self.picture_of[row]]:
-            return np.zeros(end - first)
+        """(n,) a person's similarity to those in a nearby picture.
+
+        It is 0 for whoever is more like one of the person's companions, or in another space.
+        """
+        origin = self.picture_of[row]
+        count = self.pictures['count'][picture]
+        if not count or self._kinds[picture] != self._kinds[origin]:
+            return np.zeros(count)
         _, rows, embeddings, (factor, offset) = self.spaces[self._kinds[picture]]
-        own, start = np.searchsorted(rows, (row, first))
-        products = embeddings[start : start + end - first] @ embeddings[own].astype(np.float32)
-        return factor * products + offset
+        before, after = (
+            embeddings[slice(*np.searchsorted(rows, self.starts[p : p + 2]))].astype(np.float32)
+            for p in (origin, picture)
+        )
+        similarities = factor * (before @ after.T) + offset
+        own = similarities[row - self.starts[origin]]
+        return own * (own == similarities.max(0))
 
 
 def _embeddings_by_kind(

@@ -51,14 +51,8 @@ class Subject(NamedTuple):
 class AmbiguousScene(InputError):
     """Lists the people (n, 4) of a picture (H, W, 3), any of whom may be meant."""
 
-    def __init__(self, name: str, pixels: np.ndarray, boxes: np.ndarray, scores: Any) -> None:
-        choices = (
-            f'\n  --box {box_text(box)}   (person {number}, score {score:.2f})'
-            for number, (box, score) in enumerate(zip(boxes, scores), 1)
-        )
-        complaint = f'shows {len(boxes)} people. Choose one, from left to right:'
-        super().__init__(f'{name}: {complaint}{"".join(choices)}')
-        self.pixels, self.boxes = pixels, boxes
+    pixels: np.ndarray
+    boxes: np.ndarray
 
 
 def find_subject(inferencer: PersonSearchInferencer, question: Question) -> Subject:
@@ -80,7 +74,15 @@ def find_subject(inferencer: PersonSearchInferencer, question: Question) -> Subj
     if (_DOMINANT_AREA * areas > areas[largest]).sum() == 1:
         return Subject(pixels, boxes[largest])
     order = np.argsort(boxes[:, 0])
-    raise AmbiguousScene(question.name, pixels, boxes[order], scores[order])
+    choices = ''.join(
+        f'\n  --box {box_text(boxes[row])}   (person {number}, score {scores[row]:.2f})'
+        for number, row in enumerate(order, 1)
+    )
+    error = AmbiguousScene(
+        f'{question.name}: shows {len(boxes)} people. Choose one, from left to right:{choices}'
+    )
+    error.pixels, error.boxes = pixels, boxes[order]
+    raise error
 
 
 def embed_subject(

@@ -47,6 +47,15 @@ def test_an_appearance_lasts_while_a_person_turns_away(tmp_path):
     assert [(hit.start, hit.end) for hit in hits] == [(0, 3), (4, 4)]
 
 
+def test_an_appearance_does_not_pass_to_a_companion(tmp_path):
+    person, companion, others = [1, 0], [0.5, 0.75], [[-1, 0], [0, -1]]
+    frames = [(0, 'a', [person, companion]), (1, 'a', [companion, *others])]
+    gallery = gallery_of(tmp_path, one=frames)
+    gallery.spaces[0].calibration[:] = 1, 0
+    hits = gallery.rank(QUERY, 2, 0.6)
+    assert [hit[2:] for hit in hits] == [(1, 0, 0), (0.5, 0, 1)]
+
+
 @given(
     st.lists(
         st.tuples(st.sampled_from('ab'), st.integers(-64, 64), st.integers(-64, 64)), max_size=12

@@ -22,7 +22,6 @@ Classes = Sequence[str] | None
 
 def _json_files(root: Path) -> list[Path]:
     """Those that may be annotations. Cameras and photo libraries leave others beside footage."""
-
     for folder in (root, root / 'annotations'):
         files = (file for file in folder.glob('[!.]*.[jJ][sS][oO][nN]') if not _is_sidecar(file))
         if found := sorted(files):

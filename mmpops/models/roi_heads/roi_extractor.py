@@ -66,10 +66,8 @@ def _pair_taps(
     place = torch.arange(len(owner), device=owner.device) - firsts(counts).index_select(0, owner)
     across = of_term(x_counts)
     down = place.div(across, rounding_mode='trunc')
-    y_tap, x_tap = (
-        of_term(firsts(y_counts)) + down,
-        of_term(firsts(x_counts)) + place - down * across,
-    )
+    y_tap = of_term(firsts(y_counts)) + down
+    x_tap = of_term(firsts(x_counts)) + place - down * across
 
     def at(values: Tensor, weights: Tensor, taps: Tensor) -> Tensor:
         return values[weights != 0].index_select(0, taps)
