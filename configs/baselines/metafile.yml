@@ -145,3 +145,27 @@ Models:
     Seeds: 1
     Metrics: {mAP: 28.7, Top-1: 45.9, Det. AP: 73.6, Forgetting: 0.0, Routing: 100.0}
   Config: configs/baselines/s-prompts_swin-t_minibench.py
+- Name: seqnet-seq_swin-t_minibench
+  In Collection: baselines
+  Results:
+  - Task: Person Search
+    Dataset: campus
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 17.2, Top-1: 24.9, Det. AP: 55.2, Forgetting: -3.7}
+  - Task: Person Search
+    Dataset: mall
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 27.6, Top-1: 46.3, Det. AP: 62.9, Forgetting: -7.1}
+  - Task: Person Search
+    Dataset: street
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 29.2, Top-1: 44.7, Det. AP: 63.2}
+  - Task: Person Search
+    Dataset: mean
+    Steps: 30
+    Seeds: 1
+    Metrics: {mAP: 24.7, Top-1: 38.6, Det. AP: 60.4, Forgetting: -5.4}
+  Config: configs/baselines/seqnet-seq_swin-t_minibench.py
