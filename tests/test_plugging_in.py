@@ -105,6 +105,7 @@ def test_the_runner_learns_domains_of_plain_detection(toy_data, tmp_path, capsys
     for name in ('pretrain', 'park', 'night'):
         with_vehicles(toy_data / name, tmp_path / name)
     small = {key: value for key, value in SMALL.items() if 'reid' not in key}
+    small['model.test_cfg.rcnn.max_per_img'] = 40  # both classes of every proposal
     domains = [dict(name=name, data=name, test_scale=(224, 112)) for name in ('park', 'night')]
     schedule = {'pretrain.steps': 24, 'domain_defaults.steps': 8, 'pretrain.param_scheduler': []}
     history = train(

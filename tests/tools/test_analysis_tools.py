@@ -84,7 +84,7 @@ def test_every_command_can_be_timed(toy_data, plus_run, tmp_path):
     for command in benchmark_commands.commands(str(plus_run / 'model'), tmp_path, 1):
         assert cli.main(list(map(str, command))) == 0
     with pytest.raises(subprocess.CalledProcessError):
-        benchmark_commands.measure(['info', tmp_path])
+        benchmark_commands.measure('info', '-m', 'mmpops', 'info', tmp_path)
 
 
 def test_search_quality_judges_by_hand(tmp_path):

@@ -1,4 +1,4 @@
-"""Time every command, start-up included, on a labelled dataset that is enlarged and repeated."""
+"""Time every command and the inferencer, with start-up, on a dataset that may be made larger."""
 
 import json
 import os
@@ -20,6 +20,12 @@ from mmpops.datasets import Split, read_split
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.evaluation.report import markdown_table
 from mmpops.media.images import read_image, rescaled, to_jpeg
+
+_INFER = """
+import sys
+from mmpops.search import PersonSearchInferencer
+PersonSearchInferencer(sys.argv[1])(sys.argv[2])
+"""
 
 
 def write_enlarged(split: Split, file: Path, side: int | None, copies: int) -> None:
@@ -70,14 +76,14 @@ def commands(model: str, folder: Path, steps: int) -> Iterator[Sequence[Any]]:
     yield 'test', config, folder / 'run/model', '--work-dir', folder / 'test'
 
 
-def measure(arguments: Sequence[Any]) -> list[str]:
-    """A command's name, seconds and peak GiB."""
-    command, start = [sys.executable, '-m', 'mmpops', *map(str, arguments)], time.perf_counter()
+def measure(name: str, *arguments: Any) -> list[str]:
+    """A row of the table: the seconds and peak GiB of Python with these arguments."""
+    command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(status, command)
-    return [arguments[0], f'{time.perf_counter() - start:.1f}', f'{peak_gib(usage):.2f}']
+    return [name, f'{time.perf_counter() - start:.1f}', f'{peak_gib(usage):.2f}']
 
 
 def main() -> None:
@@ -94,7 +100,8 @@ def main() -> None:
             split = read_split(args.data, part)
             write_enlarged(split, folder / f'data/{part}.json', args.side, args.copies)
             print(f'{len(split.scenes) * args.copies} images to {part}')
-        rows = [measure(arguments) for arguments in commands(args.model, folder, args.steps)]
+        rows = [measure(c[0], '-m', 'mmpops', *c) for c in commands(args.model, folder, args.steps)]
+        rows.append(measure('inferencer', '-c', _INFER, folder / 'model', folder / 'data/test'))
     print(markdown_table(['Command', 'Seconds', 'Peak GiB'], rows))
 
 
