@@ -1,5 +1,6 @@
 """Several processes: how they meet, and how they keep out of each other's way."""
 
+import atexit
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -33,6 +34,13 @@ def join_processes(launcher: str, **dist_cfg: Any) -> None:
         rank, world_size = (int(os.environ[name]) for name in _RANK_AND_SIZE[launcher])
         with blame(f'--launcher {launcher}'):
             torch.distributed.init_process_group('gloo', rank=rank, world_size=world_size)
+        atexit.register(_leave)
+
+
+def _leave() -> None:
+    """A gloo thread that is still at work when Python shuts down aborts the process."""
+    if dist.is_distributed():
+        torch.distributed.destroy_process_group()
 
 
 def from_main_process(compute: Callable[[], T]) -> T:
