@@ -9,6 +9,7 @@ from functools import partial, reduce
 from typing import Any
 
 from mmpops import __version__
+from mmpops.data_flags import add_data_flags
 from mmpops.errors import InputError
 from mmpops.startup import quick_imports, unwind_on_signals
 
@@ -93,6 +94,7 @@ def _for_models(command: Command) -> None:
     learn.add_argument('--max-frames', type=count, help='to sample without labels; default 600')
     learn.add_argument('--pretrain', metavar='DATA', help='with --new: boxes for the detector')
     _switches(learn, new='make MODEL too', ignore_labels='learn from the images alone')
+    add_data_flags(learn)
 
     _json(command('info', 'domains.info', "List a model's domains.", model=MODEL))
     command('remove', 'domains.remove', 'Delete a domain from a model.', model=MODEL, name=NAME)
@@ -143,8 +145,7 @@ def _for_data(command: Command) -> None:
         results='the .npz file that testing saved',
     )
     for sub in (check, score, evaluate):
-        protocols = 'the protocol of CUHK-SYSU or MovieNet-PS: a size, occlusion or resolution'
-        sub.add_argument('--gallery', help=protocols)
+        add_data_flags(sub)
     for sub in (score, evaluate):
         _switches(sub, cross_camera='search other cameras only', coco="add pycocotools' box AP")
         sub.add_argument('--cbgm', nargs=2, type=count, metavar=('K1', 'K2'), help='use context')

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from mmpops.commands.score import reader_options
+from mmpops.data_flags import reader_options
 from mmpops.datasets import Split, read_split
 from mmpops.datasets.check import find_problems
 from mmpops.datasets.footage import videos_in

@@ -6,7 +6,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from mmpops.commands.score import print_scores, reader_options
+from mmpops.commands.score import print_scores
+from mmpops.data_flags import reader_options
 from mmpops.datasets import read_split
 from mmpops.datasets.check import find_problems
 from mmpops.engine.device import place

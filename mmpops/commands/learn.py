@@ -14,6 +14,7 @@ from mmengine import Config
 from mmpops.adaptation.labellers import FEWEST_BOXES
 from mmpops.commands.run_config import build_runner, load_config
 from mmpops.compat import config_folder
+from mmpops.data_flags import reader_options
 from mmpops.datasets import Scene, Split, read_split
 from mmpops.datasets.check import problems_for_training
 from mmpops.datasets.footage import MAX_FRAMES, read_training_data, sample_footage, without_labels
@@ -69,7 +70,7 @@ def _config_for(folder: ModelFolder, args: Namespace) -> Config:
 
 def _read_data(args: Namespace, frames: Path) -> Split:
     """All of a labelled training split, or a sample of one that has no identities."""
-    split, videos = read_training_data(args.data)
+    split, videos = read_training_data(args.data, **reader_options(args))
     split = without_labels(split) if args.ignore_labels else split
     if len(split.appearances) == 1:
         raise InputError(

@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 
+from mmpops.data_flags import reader_options
 from mmpops.datasets import read_split
 from mmpops.evaluation import Results, score
 from mmpops.evaluation.report import percent
@@ -13,11 +14,6 @@ def run(args: Namespace) -> None:
     classes = None if results.class_names is None else results.class_names.tolist()
     split = read_split(args.annotations, 'test', **reader_options(args, classes))
     print_scores(score(split, results, args.cross_camera, args.coco, cbgm=args.cbgm), args.json)
-
-
-def reader_options(args: Namespace, classes: list[str] | None = None) -> dict:
-    options = dict(gallery=args.gallery, classes=classes)
-    return {name: value for name, value in options.items() if value}
 
 
 def print_scores(scores: dict, as_json: bool) -> None:

@@ -30,6 +30,8 @@ class Scene:
         camera: Where it is known.
         time: In seconds, for a frame of the camera's video.
         labels: (n,) each box's place among the split's ``classes``, if it has any.
+        rotation: Degrees by which to turn the file's picture clockwise. ``boxes`` and ``size``
+            are those of the turned picture.
     """
 
     name: str
@@ -40,6 +42,7 @@ class Scene:
     camera: Hashable | None = None
     time: float | None = None
     labels: np.ndarray | None = None
+    rotation: int = 0
 
     @property
     def path(self) -> Path:
@@ -92,6 +95,7 @@ class Split:
         all_boxes_known: Every person in every scene has a box, so detection can be scored.
         problems: Faulty records that the reader had to leave out.
         classes: For plain detection, the names of the kinds of box. By default all are people.
+        notes: What the user should hear although it is no fault, such as rows left out by rule.
     """
 
     source: Path
@@ -100,6 +104,7 @@ class Split:
     all_boxes_known: bool = True
     problems: list[str] = field(default_factory=list)
     classes: Sequence[str] | None = None
+    notes: list[str] = field(default_factory=list)
 
     @cached_property
     def appearances(self) -> dict[Hashable, dict[int, np.ndarray]]:

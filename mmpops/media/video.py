@@ -107,7 +107,7 @@ class Video:
     def _stream(self) -> Iterator[Any]:
         # FFmpeg would otherwise read a name as a URL, and follow a playlist to the network.
         source, options = f'file:{self.path.absolute()}', dict(protocol_whitelist='file')
-        with blame(self.path), av.open(source, options=options, metadata_errors='ignore') as file:
+        with blame(self.path), av.open(source, options=options) as file:
             if not file.streams.video:
                 raise ValueError('holds no video')
             yield file.streams.best('video')
