@@ -1,10 +1,12 @@
 """``mmpops score``. It does not import torch."""
 
 import json
+import sys
 from argparse import Namespace
 
 from mmpops.data_flags import reader_options
 from mmpops.datasets import read_split
+from mmpops.errors import printable
 from mmpops.evaluation import Results, score
 from mmpops.evaluation.report import percent
 
@@ -13,6 +15,8 @@ def run(args: Namespace) -> None:
     results = Results.load(args.results)
     classes = None if results.class_names is None else results.class_names.tolist()
     split = read_split(args.annotations, 'test', **reader_options(args, classes))
+    for note in split.notes:
+        print(printable(note), file=sys.stderr)
     print_scores(score(split, results, args.cross_camera, args.coco, cbgm=args.cbgm), args.json)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 
 import numpy as np
 from PIL import Image
@@ -10,14 +11,17 @@ from mmpops.datasets.records import Scene, Split
 from mmpops.media.images import image_size
 
 
-def find_problems(split: Split) -> list[str]:
-    """All faults of the annotations and the images, each with its file and record."""
+def find_problems(split: Split, keep_frames: bool = True) -> list[str]:
+    """All faults of the annotations and the images, each with its file and record.
+
+    Frames of video are decoded. With ``keep_frames`` they are saved too, for the work that follows.
+    """
     problems = annotation_problems(split)
     absent = {folder for folder in {s.folder for s in split.scenes} if not folder.is_dir()}
     problems += [f'{folder}: the folder of images does not exist' for folder in sorted(absent)]
     scenes = [scene for scene in split.scenes if scene.folder not in absent]
     with ThreadPoolExecutor() as pool:
-        for scene, found in zip(scenes, pool.map(_image_problems, scenes)):
+        for scene, found in zip(scenes, pool.map(_image_problems, scenes, repeat(keep_frames))):
             problems += [f'{split.source}: {scene.name}: {problem}' for problem in found]
     return problems
 
@@ -58,9 +62,17 @@ def _describe(box: np.ndarray) -> str:
     return f'the box [{x:g}, {y:g}, {right - x:g}, {bottom - y:g}]'
 
 
-def _image_problems(scene: Scene) -> list[str]:
+def _true_size(scene: Scene, keep_frames: bool) -> tuple[int, int]:
+    if scene.frame:
+        return scene.frame.store.size(scene.frame.number, keep_frames)
+    if not scene.path.is_file():
+        raise FileNotFoundError
+    return image_size(scene.path)
+
+
+def _image_problems(scene: Scene, keep_frames: bool) -> list[str]:
     try:
-        size = image_size(scene.path)
+        size = _true_size(scene, keep_frames)
     except FileNotFoundError:
         return [f'the image is missing from {scene.folder}']
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mmpops.datasets.frames import StoredFrame
+
 
 def corners(boxes: ArrayLike) -> np.ndarray:
     """Boxes as x, y, width, height, of any numeric type, to float64 corners (n, 4)."""
@@ -32,6 +34,7 @@ class Scene:
         labels: (n,) each box's place among the split's ``classes``, if it has any.
         rotation: Degrees by which to turn the file's picture clockwise. ``boxes`` and ``size``
             are those of the turned picture.
+        frame: Where the picture is a frame of a video, and so has no file under ``folder``.
     """
 
     name: str
@@ -43,10 +46,12 @@ class Scene:
     time: float | None = None
     labels: np.ndarray | None = None
     rotation: int = 0
+    frame: StoredFrame | None = None
 
     @property
     def path(self) -> Path:
-        return self.folder / self.name
+        """The picture file. For a frame, the first call decodes its video's part of the split."""
+        return self.frame.store.path(self.frame.number) if self.frame else self.folder / self.name
 
     @property
     def box_classes(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The seeded rules that make a split and queries for data that comes without them."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -27,11 +27,11 @@ def evenly(items: Sequence[T], count: int) -> list[T]:
 
 
 def sequences(scenes: list[Scene]) -> list[list[int]]:
-    """Each camera's scenes, in the order of their names."""
+    """Each camera's scenes, in the order of their times, or else of their names."""
     cameras = defaultdict(list)
     for index in sorted(range(len(scenes)), key=lambda i: natural_order(scenes[i].name)):
         cameras[scenes[index].camera].append(index)
-    return list(cameras.values())
+    return [sorted(order, key=lambda i: scenes[i].time or 0) for order in cameras.values()]
 
 
 def _draw(seed: int, person: Hashable) -> random.Random:
@@ -39,11 +39,12 @@ def _draw(seed: int, person: Hashable) -> random.Random:
     return random.Random(f'{seed} {person}')
 
 
-def cut(whole: Split, part: str, seed: int = 0) -> Split:
+def cut(whole: Split, part: str, seed: int = 0, fewest: int = 0) -> Split:
     """The ``train`` or ``test`` part of an unsplit dataset.
 
     The first 70% of each camera's images train. An identity that appears on both sides goes to
     one of them by lot, and is unlabelled on the other. Data with no identities only trains.
+    A side that the lot leaves with under ``fewest`` identities gets those the other can spare.
     """
     if not whole.appearances:
         return replace(whole, scenes=whole.scenes if part == 'train' else [])
@@ -52,11 +53,15 @@ def cut(whole: Split, part: str, seed: int = 0) -> Split:
         for position, index in enumerate(sequence):
             sides[index] = 'train' if position < round(TRAIN_SHARE * len(sequence)) else 'test'
 
-    def belongs(person: Hashable) -> bool:
-        seen = sorted({sides[index] for index in whole.appearances[person]})
-        return _draw(seed, person).choice(seen) == part
-
-    kept = set(filter(belongs, whole.appearances))
+    seen = {p: sorted({sides[i] for i in scenes}) for p, scenes in whole.appearances.items()}
+    owner = {person: _draw(seed, person).choice(seen[person]) for person in seen}
+    counts = Counter(owner.values())
+    for person in sorted((person for person in seen if len(seen[person]) == 2), key=str):
+        other = 'test' if owner[person] == 'train' else 'train'
+        if counts[other] < fewest < counts[owner[person]]:
+            counts.update({other: 1, owner[person]: -1})
+            owner[person] = other
+    kept = {person for person, side in owner.items() if side == part}
     scenes = [
         replace(whole.scenes[i], people=[p if p in kept else None for p in whole.scenes[i].people])
         for i, side in sides.items()
@@ -65,7 +70,7 @@ def cut(whole: Split, part: str, seed: int = 0) -> Split:
     return replace(whole, scenes=scenes, queries=[])
 
 
-def make_queries(split: Split, seed: int = 0) -> list[Query]:
+def make_queries(split: Split, seed: int = 0, near_seconds: float = NEAR_SECONDS) -> list[Query]:
     """Up to three queries an identity, each with a match outside its near-duplicate frames."""
     places = {
         i: (order, place) for order in sequences(split.scenes) for place, i in enumerate(order)
@@ -77,7 +82,7 @@ def make_queries(split: Split, seed: int = 0) -> list[Query]:
         _draw(seed, person).shuffle(candidates)
         found: list[Query] = []
         for scene in candidates[: 4 * QUERIES_PER_IDENTITY]:
-            near = _near_duplicates(split.scenes, seen, *places[scene])
+            near = _near_duplicates(split.scenes, seen, *places[scene], near_seconds)
             query = split.query_for(person, scene, seen[scene], left_out=near)
             if len(query.targets):
                 found.append(query)
@@ -88,14 +93,18 @@ def make_queries(split: Split, seed: int = 0) -> list[Query]:
 
 
 def _near_duplicates(
-    scenes: list[Scene], seen: dict[int, np.ndarray], sequence: list[int], place: int
+    scenes: list[Scene],
+    seen: dict[int, np.ndarray],
+    sequence: list[int],
+    place: int,
+    seconds: float,
 ) -> list[int]:
-    """The frames on both sides, until a second has passed and the person has moved."""
+    """The frames on both sides, until ``seconds`` have passed and the person has moved."""
     own = sequence[place]
 
     def is_near(other: int) -> bool:
         now, then = scenes[own].time, scenes[other].time
-        if now is not None and then is not None and abs(now - then) <= NEAR_SECONDS:
+        if now is not None and then is not None and abs(now - then) <= seconds:
             return True
         return other in seen and bool(box_iou(seen[own], seen[other]) >= NEAR_OVERLAP)
 

@@ -1,72 +1,119 @@
 """Recognises a dataset's layout from its contents, and reads it as it was downloaded."""
 
-import inspect
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from mmpops.datasets.readers import coco, crowdhuman, folder, mot, prw, sysu
+from mmpops.datasets.readers import sysu
+from mmpops.datasets.readers.export import Export
+from mmpops.datasets.readers.folder import footage_split
+from mmpops.datasets.readers.labels import Reading
+from mmpops.datasets.readers.layouts import FOOTAGE, Layout, Public, Tool, recognise, survey_file
+from mmpops.datasets.readers.leftovers import notes_on_footage, refuse_crops
+from mmpops.datasets.readers.notes import counted
+from mmpops.datasets.readers.options import Options
+from mmpops.datasets.readers.subsets import subset_of_folder
+from mmpops.datasets.readers.survey import Survey
 from mmpops.datasets.records import Split
-from mmpops.datasets.splitting import make_queries
 from mmpops.errors import InputError
 
-
-class Layout(NamedTuple):
-    name: str
-    matches: Callable[[Path], bool]
-    read: Callable[..., Split]
-
-    @property
-    def options(self) -> list[str]:
-        return list(inspect.signature(self.read).parameters)[2:]
+__all__ = ['FOOTAGE', 'Dataset', 'find_layout', 'read_dataset', 'read_split', 'read_without_labels']
 
 
-_ANNOTATED = (
-    Layout('MovieNet-PS', sysu.is_movienet, sysu.read_movienet),
-    Layout('CUHK-SYSU', sysu.is_cuhk_sysu, sysu.read_cuhk_sysu),
-    Layout('PRW', prw.is_prw, prw.read_prw),
-    Layout('CrowdHuman', crowdhuman.is_crowdhuman, crowdhuman.read_crowdhuman),
-    Layout('COCO', coco.is_coco, coco.read_coco),
-    Layout('MOTChallenge', mot.is_mot, mot.read_mot),
-    Layout('COCO JSON with identities', coco.is_own_layout, coco.read_own_layout),
-)
-FOOTAGE = Layout('unlabelled footage', folder.is_footage, folder.read_image_folder)
+class Dataset(NamedTuple):
+    """A dataset whose files are found and parsed once, however many splits are asked for.
+
+    Attributes:
+        layout: Its name, for the user.
+        split: Gives the split of a name. ``train`` and ``test`` can always be asked for.
+        parts: The names of its splits.
+        whole: All scenes with all their identities, for a tool's export.
+        videos: Those of a bare folder. An annotated dataset has none.
+    """
+
+    layout: str
+    split: Callable[[str], Split]
+    parts: Sequence[str] = ('train', 'test')
+    whole: Split | None = None
+    videos: Sequence[Path] = ()
 
 
 def find_layout(root: Path) -> tuple[Layout, Path]:
     """The layout of a folder, and its true root: an archive often unpacks one level down."""
-    if not root.is_dir():
-        raise InputError(f'{root}: {"is not a folder" if root.exists() else "no such folder"}')
-    inner = [path for path in root.iterdir() if path.is_dir() and path.name[0] not in '._']
-    for candidate in [root, *inner] if len(inner) == 1 else [root]:
-        for layout in _ANNOTATED:
-            if layout.matches(candidate):
-                return layout, candidate
-    if FOOTAGE.matches(root):
-        return FOOTAGE, root
-    raise InputError(f'{root}: holds no images, video or annotations in a known layout')
+    layout, survey = recognise(root)
+    return layout, survey.root
 
 
 def read_split(data: str | Path, part: str, **options: Any) -> Split:
-    """Read the ``train`` or ``test`` part of a dataset. A part that it lacks has no scenes.
+    """The ``train`` or ``test`` part of :func:`read_dataset`. One that it lacks has no scenes."""
+    return read_dataset(data, **options).split(part)
 
-    Args:
-        data: A dataset's folder, or one COCO JSON or ``TestG`` file, which is read whole.
-        part: ``train`` or ``test``.
-        **options: Of the layout's reader.
+
+def read_dataset(data: str | Path, **options: Any) -> Dataset:
+    """Read a dataset's folder, or one JSON, XML or ``TestG`` file, which is every split at once.
+
+    ``options`` are those of the layout: :class:`Options` for the export of a tool.
     """
     path = Path(data).expanduser()
-    if path.suffix.lower() in ('.json', '.mat') and not path.is_dir():
-        is_json = path.suffix.lower() == '.json'
-        if unknown := options.keys() - ({'classes'} if is_json else set()):
-            raise InputError(f'{path}: a single file takes no option {", ".join(unknown)}')
-        if not is_json:
-            return sysu.read_protocol(path)
-        split = coco.read_json(path, path.parent, **options)
-        split.queries = (split.queries or make_queries(split)) if part == 'test' else []
-        return split
-    layout, root = find_layout(path)
-    if unknown := options.keys() - set(layout.options):
+    is_file = path.suffix.lower() in ('.json', '.mat', '.xml') and not path.is_dir()
+    if is_file and path.suffix.lower() == '.mat':
+        _check_options(path, Layout('a single file'), options)
+        return Dataset('one annotation file', lambda _: sysu.read_protocol(path), ['test'])
+    layout, survey = survey_file(path) if is_file else recognise(path, options.get('label_files'))
+    _check_options(path, layout, options)
+    if isinstance(layout, Public):
+        return Dataset(layout.name, lambda part: layout.read(survey.root, part, **options))
+    if isinstance(layout, Tool):
+        reading = Reading(survey, Options(**options))
+        export = Export(reading, layout.read(reading))
+        if is_file:
+            return Dataset('one annotation file', export.split, ['test'])
+        name = layout.name + (' with identities' if export.whole.appearances else '')
+        return Dataset(name, export.split, export.parts, export.whole)
+
+    def split(part: str) -> Split:
+        names = survey.pictures if part == 'train' else []
+        return footage_split(path, names, notes_on_footage(survey))
+
+    return Dataset(layout.name, split, videos=[path / name for name in survey.videos])
+
+
+def read_without_labels(data: str | Path, **options: Any) -> tuple[Split, list[Path]]:
+    """The training pictures of a dataset, with no boxes, and its videos.
+
+    If the annotations cannot be read, that is all footage outside validation and test folders.
+    """
+    root = Path(data).expanduser()
+    try:
+        dataset = read_dataset(root, **options)
+        split = dataset.split('train')
+    except InputError:
+        if not root.is_dir():
+            raise
+        return _all_footage(Survey(root))
+    is_found = any(scene.frame or scene.path.is_file() for scene in split.scenes)
+    if not is_found and (split.scenes or split.problems) and root.is_dir():
+        return _all_footage(Survey(root))
+    scenes = [replace(s, boxes=s.boxes[:0], people=[], labels=None) for s in split.scenes]
+    notes = [] if split.all_boxes_known else split.notes
+    return Split(split.source, scenes, all_boxes_known=False, notes=notes), list(dataset.videos)
+
+
+def _all_footage(survey: Survey) -> tuple[Split, list[Path]]:
+    def trains(name: str) -> bool:
+        return subset_of_folder(PurePosixPath(name).parent) not in ('val', 'test')
+
+    refuse_crops(survey)
+    pictures, videos = (list(filter(trains, names)) for names in (survey.pictures, survey.videos))
+    notes = ['The labels cannot be read, so any split that they make is not kept.']
+    notes += notes_on_footage(survey)
+    if held_out := len(survey.pictures) + len(survey.videos) - len(pictures) - len(videos):
+        notes.append(f'Left out {counted(held_out, "file")} in validation and test folders.')
+    return footage_split(survey.root, pictures, notes), [survey.root / name for name in videos]
+
+
+def _check_options(path: Path, layout: Layout, options: dict[str, object]) -> None:
+    if unknown := sorted(options.keys() - set(layout.options)):
         known = ', '.join(layout.options) or 'none'
-        raise InputError(f'{path}: {layout.name} has no option {unknown.pop()} (it has: {known})')
-    return layout.read(root, part, **options)
+        raise InputError(f'{path}: {layout.name} has no option {unknown[0]} (it has: {known})')

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from mmpops.datasets.readers.files import find, read_text
+from mmpops.datasets.readers.notes import Tally
 from mmpops.datasets.records import Scene, Split, corners
 from mmpops.errors import collect
 
@@ -18,7 +19,7 @@ def read_crowdhuman(root: Path, part: str) -> Split:
         return Split(root, [])
     places = f'{name}/Images', f'CrowdHuman_{name}/Images', f'CrowdHuman_{name}', 'Images'
     folder = find(root, *places) or root / 'Images'
-    split = Split(file, [])
+    split, tally = Split(file, []), Tally()
     for number, line in enumerate(read_text(file).splitlines(), 1):
         if not line.strip():
             continue
@@ -29,7 +30,11 @@ def read_crowdhuman(root: Path, part: str) -> Split:
                 for box in record['gtboxes']
                 if box['tag'] == 'person' and box.get('extra', {}).get('ignore') != 1
             ]
+            ignored = len(record['gtboxes']) - len(boxes)
+            tally.leave_out('box', 'marked as a mask or to be ignored', ignored)
+            tally.leave_out('image', 'with no person', not boxes)
             if boxes:
                 scene = Scene(f'{record["ID"]}.jpg', folder, corners(boxes), [None] * len(boxes))
                 split.scenes.append(scene)
+    split.notes = tally.notes()
     return split

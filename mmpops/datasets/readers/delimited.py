@@ -7,29 +7,43 @@ from pathlib import Path
 from mmpops.datasets.readers.files import read_text
 
 
-def read_rows(file: Path, columns: str, add: Callable[[list[str]], None]) -> list[str]:
-    """Call ``add`` with the fields of each row, and return the problems that it raised.
+def split_rows(text: str) -> list[tuple[int, list[str]]]:
+    """The line number and the fields of each row.
 
     Fields are separated by semicolons, tabs, commas or spaces. Blank rows, comments and a
     header are skipped.
+    """
+    lines = enumerate(text.replace('"', '').splitlines(), 1)
+    rows = [(number, line) for number, line in lines if re.match(r'(?!\s*#).*\w', line)]
+    if rows and not re.search(r'(?<![\w.])\d', rows[0][1]):
+        del rows[0]
+    return [(number, _fields(line)) for number, line in rows]
+
+
+def _fields(line: str) -> list[str]:
+    line = line.strip(' ').rstrip()
+    separator = next((mark for mark in ';\t|,' if mark in line), None)
+    return [field.strip() for field in line.rstrip(f'{separator or ""} ').split(separator)]
+
+
+def read_rows(
+    file: Path, columns: str, add: Callable[[int, list[str]], None], may_be_empty: bool = False
+) -> list[str]:
+    """Call ``add`` with each row of :func:`split_rows`, and return the problems that it raised.
 
     Args:
         file: The file to read.
         columns: The names of the columns that every row needs, separated by commas.
         add: Raises ``ValueError`` for a row it cannot use.
+        may_be_empty: A file with no rows is no problem.
     """
-    lines = [line.replace('"', '') for line in read_text(file).splitlines()]
-    rows = [(n, line) for n, line in enumerate(lines, 1) if re.match(r'(?!\s*#).*\w', line)]
-    if rows and not re.search(r'(?<![\w.])\d', rows[0][1]):
-        del rows[0]
-    problems = [] if rows else [f'{file}: has no rows']
-    for number, line in rows:
-        separator = next((mark for mark in ';\t|,' if mark in line), None)
-        fields = [field.strip() for field in line.rstrip(f'{separator or ""} ').split(separator)]
+    rows = split_rows(read_text(file))
+    problems = [] if rows or may_be_empty else [f'{file}: has no rows']
+    for number, fields in rows:
         try:
-            if len(fields) < len(columns.split(',')):
+            if len(fields) <= columns.count(','):
                 raise ValueError(f'has {len(fields)} fields, but needs {columns}')
-            add(fields)
+            add(number, fields)
         except (OverflowError, ValueError) as error:
             problems.append(f'{file}: line {number}: {error}')
     return problems

@@ -1,22 +1,29 @@
 """Finding and opening the files of a dataset."""
 
+import json
 import os
 from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 from mmpops.errors import InputError, blame
 
 MAX_ANNOTATION_BYTES = 2**31
+_BULK = ('segmentation', 'imageData')  # masks and embedded pictures
+
+Record = dict[str, Any]  # a JSON object, with keys in lower case
 
 
 def find(folder: Path, *choices: str) -> Path | None:
-    """The first of these relative paths that exists, in any letter case."""
+    """The first of these relative paths that is a file or a folder, in any letter case."""
     for choice in choices:
         path = folder
         for part in Path(choice).parts:
             if not (path / part).exists() and path.is_dir():
                 part = next((n for n in os.listdir(path) if n.lower() == part.lower()), part)
             path = path / part
-        if path.exists():
+        if path.is_file() or path.is_dir():
             return path
     return None
 
@@ -32,6 +39,8 @@ def read_bytes(path: Path) -> bytes:
     with blame(path):
         if path.stat().st_size > MAX_ANNOTATION_BYTES:
             raise ValueError('an annotation file may not be larger than 2 GiB')
+        if not path.is_file():
+            raise ValueError('is not a regular file')
         return path.read_bytes()
 
 
@@ -40,3 +49,35 @@ def read_text(path: Path) -> str:
         return read_bytes(path).decode('utf-8-sig')
     except UnicodeDecodeError:
         raise InputError(f'{path}: is not UTF-8 text; save it as UTF-8') from None
+
+
+def read_lines(path: Path) -> list[str]:
+    """Those that are not blank, stripped."""
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+
+
+def read_json(path: Path) -> object:
+    def record(pairs: list[tuple[str, object]]) -> Record:
+        return {key.lower(): value for key, value in pairs if key not in _BULK}
+
+    content = read_bytes(path)
+    with blame(path):
+        return json.loads(content, object_pairs_hook=record)
+
+
+def read_xml(path: Path) -> Element:
+    """Tags and attribute names are in lower case. Entities are refused, so none is expanded."""
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        tree.start(tag.lower(), {name.lower(): value for name, value in attributes.items()})
+
+    def refuse(*_: object) -> None:
+        raise ValueError('declares XML entities, which annotations never need')
+
+    content, tree, parser = read_bytes(path), TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EntityDeclHandler = start, refuse
+    parser.EndElementHandler = lambda tag: tree.end(tag.lower())
+    parser.CharacterDataHandler = tree.data
+    with blame(path):
+        parser.Parse(content.lstrip(), True)
+        return tree.close()

@@ -1,104 +1,124 @@
-"""MOTChallenge sequences, which CVAT also exports."""
+"""MOT text: MOTChallenge, DanceTrack, SportsMOT, CVAT's export and trackers' output."""
 
-import re
-from collections import defaultdict
-from configparser import ConfigParser
-from pathlib import Path
+from collections.abc import Callable, Collection
+from pathlib import Path, PurePosixPath
 
-from mmpops.datasets.readers.coco import PERSON_CATEGORIES
-from mmpops.datasets.readers.delimited import read_rows, to_number, to_whole_number
-from mmpops.datasets.readers.files import find, need, read_text
-from mmpops.datasets.records import Scene, Split, corners
-from mmpops.datasets.splitting import cut, make_queries
+from mmpops.datasets.readers.clips import Clip
+from mmpops.datasets.readers.delimited import to_number
+from mmpops.datasets.readers.files import find, read_lines
+from mmpops.datasets.readers.labels import Mark, Picture, Reading, Sheet, stated_size
+from mmpops.datasets.readers.mot_rows import Row, read_mot_rows
+from mmpops.datasets.readers.mot_sequences import MotSequence, find_sequences
+from mmpops.datasets.readers.subsets import subset_of_folder
 from mmpops.errors import InputError, blame
-from mmpops.media.listing import list_files
 
 
-def _sequences(root: Path) -> list[Path]:
-    """The annotated sequences in a folder. Of MOT17's three copies of each, one is kept."""
-    if find(root, 'gt/gt.txt'):
-        return [root]
-    folders = sorted(path for path in (find(root, 'train') or root).iterdir() if path.is_dir())
-    videos: dict[str, Path] = {}
-    for folder in folders:
-        if find(folder, 'gt/gt.txt'):
-            videos.setdefault(re.sub(r'-(DPM|FRCNN|SDP)$', '', folder.name), folder)
-    return list(videos.values())
+def read_mot(reading: Reading) -> list[Sheet]:
+    tables = [
+        (sequence, *read_mot_rows(sequence.file, reading.tally))
+        for sequence in find_sequences(reading)
+    ]
+    kinds = {row.kind for _, rows, _ in tables for row in rows if row.kind >= 0}
+    return [_read_sequence(reading, *table, kinds) for table in tables]
 
 
-def is_mot(root: Path) -> bool:
-    return bool(_sequences(root))
+def _read_sequence(
+    reading: Reading, sequence: MotSequence, rows: list[Row], problems: list[str], kinds: set[float]
+) -> Sheet:
+    sheet = Sheet(sequence.file, problems=problems, has_fixed_rules=not sequence.video)
+    names = _class_names(reading, sequence.file, kinds)
+    picture_of = _frame_finder(reading, sequence, sheet, {row.frame for row in rows}, bool(names))
+    # MOTChallenge's people are class 1 and COCO's are class 0, so with both it is unclear.
+    people = None if names or (0 in kinds and len(kinds) > 1) else 0 if 0 in kinds else 1
+    for row in rows:
+        try:
+            picture = picture_of(row.frame)
+        except ValueError as error:
+            sheet.problems.append(f'{sequence.file}: line {row.line}: {error}')
+            continue
+        name = None if row.kind < 0 else names.get(row.kind, f'{row.kind:g}')
+        if not row.flag:
+            reading.tally.leave_out('row', 'with 0 in column 7, which means to ignore it')
+        elif (label := reading.categories.label(name, row.kind == people)) is not None:
+            track = reading.if_visible(row.track if row.track >= 0 else None, row.visibility)
+            picture.marks.append(Mark(row.box, label, track))
+    return sheet
 
 
-def read_mot(root: Path, part: str, seed: int = 0, min_visibility: float = 0.25) -> Split:
-    """A person who is less visible than ``min_visibility`` keeps a box, but has no identity."""
-    whole = Split(root, [])
-    for sequence in _sequences(root):
-        _add_sequence(whole, sequence, min_visibility)
-    split = cut(whole, part, seed)
-    if part == 'test':
-        split.queries = make_queries(split, seed)
-    return split
+def _class_names(reading: Reading, file: Path, kinds: Collection[float]) -> dict[float, str]:
+    """CVAT lists them beside the rows, and counts them from 1. Other tools count from 0."""
+    if not (labels := find(file.parent, 'labels.txt', 'classes.txt')):
+        return {}
+    reading.survey.used.add(reading.survey.relative(labels))
+    return dict(enumerate(read_lines(labels), 0 if 0 in kinds else 1))
 
 
-def _add_sequence(split: Split, sequence: Path, min_visibility: float) -> None:
-    root, info_file = split.source, find(sequence, 'seqinfo.ini')
-    camera = sequence.relative_to(root).as_posix()
-    with blame(info_file):
-        info = _read_info(info_file) if info_file else {}
-        rate = to_number(info.get('framerate') or '0')
-        width, height = (to_whole_number(info.get(key) or '0') for key in ('imwidth', 'imheight'))
-    folder = need(sequence, info.get('imdir') or 'img1')
-    frames = _number_frames(folder)
-    classes = _person_classes(sequence)
-    people: dict[int, list] = defaultdict(list)
+def _frame_finder(
+    reading: Reading, sequence: MotSequence, sheet: Sheet, frames: set[int], is_cvat: bool
+) -> Callable[[int], Picture]:
+    """Adds the sequence's pictures to the sheet, and gives the one for a row's frame number."""
+    survey = reading.survey
+    subset = subset_of_folder(sequence.folder or PurePosixPath(str(sequence.video)).parent)
+    if sequence.video:
+        clip = Clip(survey.root, sequence.video, sheet, subset)
+        first = _first_frame(reading, sequence, frames, len(clip))
+        return lambda frame: clip.picture(frame - first)
 
-    def add(fields: list[str]) -> None:
-        frame, track = map(to_whole_number, fields[:2])
-        numbers = [to_number(field) for field in fields[2:]]
-        # MOT15's ten columns end in world coordinates, not in a class and a visibility.
-        box, extra = numbers[:4], numbers[4:5] if len(fields) == 10 else numbers[4:7]
-        flag, kind, visibility = extra + [1.0, -1.0, -1.0][len(extra) :]
-        if frame not in frames:
-            raise ValueError(f'{folder} has no image for frame {frame}')
-        if flag and (kind < 0 or kind in classes):
-            hidden = track < 0 or 0 <= visibility < min_visibility
-            people[frame].append((box, None if hidden else f'{camera}/{track}'))
+    stems = [PurePosixPath(name).stem for name in sequence.pictures]
+    places, named_from_0 = list(range(len(stems))), False
+    if all(map(str.isdecimal, stems)):
+        named_from_0 = min(map(int, stems)) == 0
+        places = [int(stem) - (not named_from_0) for stem in stems]
+    first = _first_frame(reading, sequence, frames, max(places) + 1, named_from_0, is_cvat)
+    with blame(sequence.home / 'seqinfo.ini'):
+        rate = to_number(sequence.info.get('framerate') or '0')
+        size = stated_size(
+            *(to_number(sequence.info.get(k) or '0') for k in ('imwidth', 'imheight'))
+        )
+    pictures = {}
+    for place, name in zip(places, sequence.pictures):
+        name = (survey.root / name).relative_to(sequence.base).as_posix()
+        picture = Picture(sequence.base, name, subset, size, sequence.name)
+        picture.time = (place + 1) / rate if rate else None
+        pictures[place + first] = picture
+    sheet.pictures += pictures.values()
 
-    columns = 'frame, id, x, y, width, height'
-    split.problems += read_rows(need(sequence, 'gt/gt.txt'), columns, add)
-    for frame, image in frames.items():
-        name = (folder / image).relative_to(root).as_posix()
-        scene = Scene(name, root, corners([box for box, _ in people[frame]]), camera=camera)
-        scene.people = [person for _, person in people[frame]]
-        scene.size = (width, height) if width and height else None
-        scene.time = frame / rate if rate else None
-        split.scenes.append(scene)
+    def picture_of(frame: int) -> Picture:
+        if frame not in pictures:
+            raise ValueError(f'{survey.root / str(sequence.folder)} has no image for frame {frame}')
+        return pictures[frame]
 
-
-def _read_info(file: Path) -> dict[str, str]:
-    parser = ConfigParser(interpolation=None, inline_comment_prefixes=(';', '#'))
-    parser.read_string('\n'.join(map(str.strip, read_text(file).splitlines())), file.name)
-    for section in parser.sections():
-        if section.strip().lower() == 'sequence':
-            return {key: value.strip('"\'') for key, value in parser[section].items()}
-    raise ValueError('has no [Sequence] section')
+    return picture_of
 
 
-def _number_frames(folder: Path) -> dict[int, str]:
-    """Frames count from 1. MOTChallenge's names say their number; CVAT's go by order."""
-    names = list_files(folder)
-    stems = [Path(name).stem for name in names]
-    if all(stem.isdecimal() and int(stem) > 0 for stem in stems):
-        return dict(zip(map(int, stems), names))
-    return dict(enumerate(names, 1))
-
-
-def _person_classes(sequence: Path) -> set[int]:
-    """Class 1, unless CVAT's list of labels says otherwise."""
-    if not (file := find(sequence, 'gt/labels.txt')):
-        return {1}
-    labels = [line.strip().lower() for line in read_text(file).splitlines() if line.strip()]
-    if classes := {n for n, label in enumerate(labels, 1) if label in PERSON_CATEGORIES}:
-        return classes
-    raise InputError(f'{file}: no label is named person or pedestrian')
+def _first_frame(
+    reading: Reading,
+    sequence: MotSequence,
+    frames: set[int],
+    length: int,
+    named_from_0: bool = False,
+    is_cvat: bool = False,
+) -> int:
+    """The number that the rows give to the first of ``length`` frames."""
+    if reading.options.first_frame is not None:
+        return reading.options.first_frame
+    if not frames or (0 not in frames and max(frames) >= length):
+        return 1
+    if 0 in frames and length in frames:
+        raise InputError(
+            f'{sequence.file}: has rows for frames 0 and {length}, but there are only {length} '
+            'frames. Say which number the first one has with --first-frame 0 or --first-frame 1'
+        )
+    # CVAT gives a picture whose name is a number that number.
+    if 0 in frames or (named_from_0 and is_cvat):
+        reading.tally.remark('Frames are counted from 0. --first-frame 1 counts them from 1.')
+        return 0
+    if named_from_0:
+        raise InputError(
+            f'{sequence.file}: the images are numbered from 0 and the rows run from frame '
+            f'{min(frames)} to {max(frames)}, so frames may count from 0 or from 1. Say which '
+            'number the first image has with --first-frame 0 or --first-frame 1'
+        )
+    if sequence.file.name.lower() != 'gt.txt':
+        reading.tally.remark('Frames are counted from 1. --first-frame 0 counts them from 0.')
+    return 1

@@ -42,7 +42,7 @@ def _annotate(scene: Scene, file: Path) -> None:
 def _add_queries(split: Split, file: Path) -> None:
     index = {scene.name.lower(): number for number, scene in enumerate(split.scenes)}
 
-    def add(fields: list[str]) -> None:
+    def add(_: int, fields: list[str]) -> None:
         scene = index.get(fields[5].lower().removesuffix('.jpg') + '.jpg')
         if scene is None:
             raise ValueError(f'{fields[5]} is not a test frame')

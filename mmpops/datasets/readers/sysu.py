@@ -1,6 +1,7 @@
 """CUHK-SYSU, and MovieNet-PS, which copies its MATLAB files with variations."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +9,16 @@ import numpy as np
 
 from mmpops.datasets.readers.files import find, need
 from mmpops.datasets.readers.matlab import read_variable, records, text, texts
+from mmpops.datasets.readers.notes import Tally
 from mmpops.datasets.records import Query, Scene, Split, corners
 from mmpops.errors import InputError, blame
 
 _ANNOTATIONS = ('annotation', 'anno_mvn-cs')
+_CUHK_SYSU_FILES = ('Images.mat', 'pool.mat', 'Person.mat', 'test/train_test')
 
 
 def is_cuhk_sysu(root: Path) -> bool:
-    return bool(find(root, 'annotation/Images.mat'))
+    return bool(find(root, *(f'annotation/{name}' for name in _CUHK_SYSU_FILES)))
 
 
 def is_movienet(root: Path) -> bool:
@@ -26,24 +29,26 @@ def is_movienet(root: Path) -> bool:
 def read_cuhk_sysu(root: Path, part: str, gallery: int | str = 100) -> Split:
     """``gallery`` is a size from 50 to 4000, ``occlusion`` or ``resolution``."""
     folder = need(root, 'annotation')
-    scenes = _read_scenes(root, folder)
+    scenes, notes = _read_scenes(root, folder)
     pool = texts(read_variable(need(folder, 'pool.mat')))
     if part == 'train':
         training = {name: scenes[name] for name in sorted(scenes.keys() - set(pool))}
-        return _training_split(need(folder, 'test/train_test/Train.mat'), training, False)
+        file = need(folder, 'test/train_test/Train.mat')
+        return replace(_training_split(file, training, False), notes=notes)
     protocol = f'train_test/TestG{gallery}' if str(gallery).isdigit() else f'subset/{gallery}'
-    return _test_split(need(folder, f'test/{protocol}.mat'), scenes, pool)
+    return replace(_test_split(need(folder, f'test/{protocol}.mat'), scenes, pool), notes=notes)
 
 
 def read_movienet(root: Path, part: str, gallery: int = 2000, appearances: int = 10) -> Split:
     """``gallery`` is 2000, 4000 or 10000. ``appearances`` caps those of a training identity."""
     folder = need(root, *_ANNOTATIONS)
-    scenes = _read_scenes(root, folder)
+    scenes, notes = _read_scenes(root, folder)
     if part == 'train':
         file = need(folder, f'test/train_test/Train_app{appearances}.mat')
-        return _training_split(file, scenes, True)
+        return replace(_training_split(file, scenes, True), notes=notes)
     pool = texts(read_variable(need(folder, f'pool_{gallery}.mat')))
-    return _test_split(need(folder, f'test/train_test/TestG{gallery}.mat'), scenes, pool)
+    file = need(folder, f'test/train_test/TestG{gallery}.mat')
+    return replace(_test_split(file, scenes, pool), notes=notes)
 
 
 def read_protocol(file: Path) -> Split:
@@ -53,16 +58,20 @@ def read_protocol(file: Path) -> Split:
     return Split(file, [Scene(name, file.parent) for name in index], queries, False)
 
 
-def _read_scenes(root: Path, folder: Path) -> dict[str, Scene]:
+def _read_scenes(root: Path, folder: Path) -> tuple[dict[str, Scene], list[str]]:
+    """The scenes by name, and a note on the boxes that are left out."""
     images = find(root, 'Image/SSM', 'Image') or root / 'Image/SSM'
-    file = need(folder, 'Images.mat')
+    file = need(root, f'{folder.name}/Images.mat')
     table, scenes = read_variable(file), {}
+    tally = Tally()
     with blame(file):
         for name, _, people, *_ in records(table):
             boxes = corners([np.ravel(person[0]) for person in records(people)])
-            boxes = boxes[(boxes[:, 2:] > boxes[:, :2]).all(1)]
+            kept = (boxes[:, 2:] > boxes[:, :2]).all(1)
+            tally.leave_out('box', 'with no area', len(boxes) - kept.sum())
+            boxes = boxes[kept]
             scenes[text(name)] = Scene(text(name), images, boxes, [None] * len(boxes))
-    return scenes
+    return scenes, tally.notes()
 
 
 def _label(scene: Scene, box: np.ndarray, person: Hashable) -> None:
