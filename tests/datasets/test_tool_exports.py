@@ -324,6 +324,14 @@ def test_mot_classes_0_and_1_are_ambiguous(tmp_path):
     assert whole(tmp_path, person_class='0').scenes[0].people == ['./1']
 
 
+@pytest.mark.parametrize('top', ['sep=,\n', 'My tracks\n\nFrame,ID,X,Y,W,H,Score\n'])
+def test_a_trackers_rows_as_a_spreadsheet_saves_them(tmp_path, top):
+    make.video(tmp_path / 'walk.mp4', 4)
+    rows = make.mot_rows(WALK, '0.9').splitlines()
+    write(tmp_path / 'tracks.csv', top + ''.join('"' + r.replace(',', '","') + '"\n' for r in rows))
+    assert tracks(whole(tmp_path)) == true_tracks(WALK)
+
+
 def test_two_trackers_on_one_video(tmp_path):
     make.byte_track(tmp_path, WALK)
     write(tmp_path / 'other.txt', make.mot_rows(WALK[:1]))

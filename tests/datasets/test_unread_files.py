@@ -24,6 +24,7 @@ VOC = '<annotation><object><name>person</name><bndbox/></object></annotation>'
         ('via.json', {'a.jpg': dict(regions=[dict(shape_attributes={})])}, 'not COCO JSON'),
         ('guesses.json', [dict(image_id=1, bbox=[1, 2, 3, 4])], 'not COCO JSON'),
         ('annotations/a.jpg.mat', 'MATLAB', 'unknown format'),
+        ('annotations.xml', '', 'is empty'),
     ],
 )
 def test_labels_that_are_not_read_stop_the_work(tmp_path, name, content, cause):
@@ -45,6 +46,7 @@ def test_labels_that_are_not_read_stop_the_work(tmp_path, name, content, cause):
         ('frame_000000.txt', 'A caption.'),
         ('gps.csv', 'second,fix,speed,heading,lat,lon\n1,1,30,90,52.5,13.4'),
         ('det/det.txt', '1,-1,5,5,20,50,0.9'),
+        ('camera.json', dict(zone=dict(polygon=[1, 2, 3, 4]), bbox_head={})),
         ('test.json', None),
         ('gt/gt.txt', None),
     ],

@@ -1,11 +1,24 @@
-"""A video file as a source of pictures."""
+"""Pictures by frame number, from a video file or from a folder of its frames."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
 from mmpops.datasets.readers.labels import Picture, Sheet
 from mmpops.errors import InputError
 from mmpops.media.video import Video
+
+
+def numbered(pictures: dict[int, Picture], sheet: Sheet) -> Callable[[int], Picture]:
+    """Adds the pictures to the sheet, and gives the one for a frame number."""
+
+    def picture_of(frame: int) -> Picture:
+        if frame not in pictures:
+            raise ValueError(f'the sequence has no image for frame {frame}')
+        return pictures[frame]
+
+    sheet.pictures += pictures.values()
+    return picture_of
 
 
 class Clip:

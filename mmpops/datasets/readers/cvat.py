@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from mmpops.datasets.readers.clips import Clip
+from mmpops.datasets.readers.clips import Clip, numbered
 from mmpops.datasets.readers.files import read_xml
-from mmpops.datasets.readers.identities import as_identity, identities_in
+from mmpops.datasets.readers.identities import identities_in
 from mmpops.datasets.readers.labels import Mark, Picture, Reading, Sheet, stated_size
 from mmpops.datasets.readers.locating import home_of, locate, media_folders
 from mmpops.datasets.readers.shapes import Box, Key, enclosing, from_size, in_between, turned
@@ -97,8 +97,8 @@ def _mark(reading: Reading, shape: Element, name: str | None, track: str | None)
     if shape.tag not in _SHAPES:
         reading.tally.leave_out('shape', f'of the type {shape.tag}', shape.tag != 'tag')
     elif (label := reading.categories.label(name)) is not None:
-        named, person = identities_in({a.attrib['name']: a.text for a in shape.iter('attribute')})
-        return Mark(_box(shape), label, as_identity(track) if named is None else named, person)
+        attributes = {a.attrib['name']: a.text for a in shape.iter('attribute') if a.text}
+        return Mark(_box(shape), label, *identities_in(dict(track_id=track) | attributes))
     return None
 
 
@@ -174,8 +174,8 @@ def _frame_finder(
             f'{sheet.source}: has no frames. Export it with its images, or put the video '
             f'{task.videos[0] + " " if task.videos else ""}beside it'
         )
-    numbered = [re.fullmatch(r'frame_(\d+)', Path(name).stem, re.IGNORECASE) for name in names]
-    frames = [int(match[1]) for match in numbered if match]
+    matches = [re.fullmatch(r'frame_(\d+)', Path(name).stem, re.IGNORECASE) for name in names]
+    frames = [int(match[1]) for match in matches if match]
     if len(frames) < len(names) and task.offset:
         raise InputError(f'{sheet.source}: export a project of pictures as "CVAT for images"')
     sequence = survey.relative(sheet.source) + (f'/task {task.key}' if task.key else '')
@@ -184,14 +184,7 @@ def _frame_finder(
         for frame, name in zip(frames if len(frames) == len(names) else task.frames, names)
         if task.offset <= frame < task.end
     }
-    sheet.pictures += pictures.values()
-
-    def picture_of(frame: int) -> Picture:
-        if frame not in pictures:
-            raise ValueError(f'there is no image for frame {frame}')
-        return pictures[frame]
-
-    return picture_of
+    return numbered(pictures, sheet)
 
 
 def _video_of(task: _Task, file: Path, videos: list[str]) -> str | None:

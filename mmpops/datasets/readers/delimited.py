@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import dropwhile
 from pathlib import Path
 
 from mmpops.datasets.readers.files import read_text
@@ -10,14 +11,13 @@ from mmpops.datasets.readers.files import read_text
 def split_rows(text: str) -> list[tuple[int, list[str]]]:
     """The line number and the fields of each row.
 
-    Fields are separated by semicolons, tabs, commas or spaces. Blank rows, comments and a
-    header are skipped.
+    Fields are separated by semicolons, tabs, commas or spaces. Blank rows, comments, a
+    title and a header are skipped.
     """
     lines = enumerate(text.replace('"', '').splitlines(), 1)
     rows = [(number, line) for number, line in lines if re.match(r'(?!\s*#).*\w', line)]
-    if rows and not re.search(r'(?<![\w.])\d', rows[0][1]):
-        del rows[0]
-    return [(number, _fields(line)) for number, line in rows]
+    body = dropwhile(lambda row: not re.search(r'(?<![\w.])\d', row[1]), rows)
+    return [(number, _fields(line)) for number, line in body]
 
 
 def _fields(line: str) -> list[str]:

@@ -87,7 +87,9 @@ def recognise(root: Path, label_files: str | None = None) -> tuple[Layout, Surve
                 return layout, Survey(candidate)
     survey = Survey(root, label_files)
     # A benchmark's own files, as in train/NAME/gt/gt.txt, come before conversions of them.
-    if any(len(name.parts) <= 4 for name in ground_truth(survey)):
+    if any(
+        len(name.parts) <= 4 and name.parent.name.lower() == 'gt' for name in ground_truth(survey)
+    ):
         return _MOT, survey
     for tool in _TOOLS:
         if survey.of_kind(tool.kind):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from pathlib import Path, PurePosixPath
 
-from mmpops.datasets.readers.clips import Clip
+from mmpops.datasets.readers.clips import Clip, numbered
 from mmpops.datasets.readers.delimited import to_number
 from mmpops.datasets.readers.files import find, read_lines
 from mmpops.datasets.readers.labels import Mark, Picture, Reading, Sheet, stated_size
@@ -81,14 +81,7 @@ def _frame_finder(
         picture = Picture(sequence.base, name, subset, size, sequence.name)
         picture.time = (place + 1) / rate if rate else None
         pictures[place + first] = picture
-    sheet.pictures += pictures.values()
-
-    def picture_of(frame: int) -> Picture:
-        if frame not in pictures:
-            raise ValueError(f'{survey.root / str(sequence.folder)} has no image for frame {frame}')
-        return pictures[frame]
-
-    return picture_of
+    return numbered(pictures, sheet)
 
 
 def _first_frame(

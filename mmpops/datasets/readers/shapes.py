@@ -13,6 +13,8 @@ def enclosing(points: Sequence[Sequence[float]]) -> Box:
     if len(points) < 2:
         raise ValueError(f'a shape needs two points or more, not {points!r}')
     xs, ys = [float(x) for x, _ in points], [float(y) for _, y in points]
+    if not math.isfinite(sum(xs) + sum(ys)):
+        raise ValueError(f'a point is not a number: {points!r}')
     return min(xs), min(ys), max(xs), max(ys)
 
 

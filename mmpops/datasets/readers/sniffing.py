@@ -12,6 +12,7 @@ from mmpops.errors import InputError
 
 _TABLES = ('.csv', '.tsv', '.txt')
 _OTHER_TEXT = ('.jsonl', '.manifest', '.ndjson', '.odgt', '.yaml', '.yml')
+_PROSE = ('.txt', '.yaml', '.yml')
 _BINARY = ('.h5', '.mat', '.npy', '.parquet', '.pkl', '.record', '.tfrecord', '.xlsx', '.zip')
 SUFFIXES = frozenset(['.json', '.xml', *_TABLES, *_OTHER_TEXT, *_BINARY])
 
@@ -22,10 +23,9 @@ _LABEL_FOLDER = re.compile(r'(?i)ann|annos?|annotations?|labels?|gt')
 _NAMED_NUMBERS = re.compile(
     r'(?i).{0,300}\.(jpe?g|png) ([a-z]+ )?(-?[\d.]+[ ,]){4}|[a-z_]+ (-?[\d.]+ ){8}'
 )
-_BOX_WORD = re.compile(
-    r'(?i)(?<![a-z])(b?box(es|2d)?|bnd_?box|bounding.?box(es)?|[xy]_?(min|max)|xtl|bb_left|x1'
-    r'|polygons?|shape_attributes|exterior|coordinates.{0,20}width|rectanglelabels|track_?id)'
-    r'(?![a-z])'
+_BOX_WORDS = (
+    r'b?box(es|2d)?|bnd_?box|bounding.?box(es)?|[xy]_?(min|max)|xtl|bb_left|x1'
+    r'|polygons?|shape_attributes|exterior|rectanglelabels|track_?id'
 )
 
 
@@ -68,8 +68,9 @@ def sniff(path: Path, name: PurePosixPath, is_sidecar: bool) -> Sniffed:
             found = _sniff_text(_head(path), name, is_sidecar)
     except OSError as error:
         return Sniffed(Kind.UNREADABLE, cause=str(error.strerror))
-    if not found and is_filed_as_labels:
-        return _unread('in an unknown format')
+    is_named = suffix not in ('.json', *_PROSE) and not is_sidecar and _LABEL_NAME.search(name.stem)
+    if not found and (is_filed_as_labels or is_named):
+        return Sniffed(Kind.UNREADABLE, cause='is empty, damaged or in an unknown format')
     return found or Sniffed(Kind.DOUBTFUL)
 
 
@@ -96,11 +97,17 @@ def _sniff_json(
         return _unread('Datumaro JSON')
     if name.stem == 'frames' and path.with_name('samples.json').exists():
         return _unread("FiftyOne's own format for video")
-    has_boxes = not is_sidecar and _BOX_WORD.search(_head(path))
+    has_boxes = not is_sidecar and _lists_boxes(_head(path), isinstance(content, list))
     is_list = is_named and isinstance(content, list)
     if has_boxes or is_list or 'annotations' in keys or subset_named(name.stem):
         return Sniffed(Kind.UNREADABLE, cause='is not COCO JSON, nor other JSON that mmpops reads')
     return None
+
+
+def _lists_boxes(head: str, is_list: bool) -> bool:
+    """A camera's settings may have a box or two as well, but name no pictures."""
+    count = len(re.findall(rf'"(?:{_BOX_WORDS})"\s*:\s*[-\[{{\d]', head, re.IGNORECASE))
+    return count >= (1 if is_list or re.search(r'(?i)\.(jpe?g|png)', head) else 9)
 
 
 def _kind_of_json(content: object) -> Kind | None:
@@ -140,8 +147,8 @@ def _sniff_text(head: str, name: PurePosixPath, is_sidecar: bool) -> Sniffed | N
             return _unread('LabelMe XML' if '<pt>' in head else 'Pascal VOC XML')
     if suffix in _TABLES and (found := _sniff_table(head, name, is_sidecar)):
         return found
-    is_prose = suffix in ('.txt', '.yaml', '.yml')
-    if suffix == '.odgt' or (not is_prose and _BOX_WORD.search(head)):
+    is_prose = suffix in _PROSE
+    if not is_prose and re.search(rf'(?i)(?<![a-z])({_BOX_WORDS}|gtboxes)(?![a-z])', head):
         return _unread('a list of boxes in an unknown format')
     return None
 
@@ -151,12 +158,14 @@ def _sniff_table(head: str, name: PurePosixPath, is_sidecar: bool) -> Sniffed | 
         return Sniffed(Kind.MOT)
     if name.name.lower() == 'det.txt':
         return Sniffed(Kind.DOUBTFUL, cause="holds a detector's guesses")
-    header = head.lstrip().partition('\n')[0].lower()
+    # A title or a "sep=" line may come before the names of the columns.
+    lines = (line for line in head[:2000].lower().splitlines() if len(re.findall(r'\w+', line)) > 4)
+    header = next(lines, '').strip(' "')
     if re.search(r'x_?max|\bx2\b|xbr', header):  # corners, where MOT has a width
         return _unread('a table of boxes')
-    for _, fields in split_rows(head[:2000])[:3]:
+    for _, fields in split_rows(head[:2000])[:8]:
         try:
-            numbers = [to_number(field) for field in fields]
+            numbers = [to_number(field) for field in fields[:6]]
         except ValueError:
             if _NAMED_NUMBERS.match(' '.join(fields) + ' '):
                 return _unread('a table of boxes')
@@ -166,8 +175,10 @@ def _sniff_table(head: str, name: PurePosixPath, is_sidecar: bool) -> Sniffed | 
         is_text = name.suffix.lower() == '.txt'
         if is_text and max(map(abs, numbers[1:5])) < 2 and min(numbers[3:5]) >= 0:
             return Sniffed(Kind.YOLO)
-        is_about_frames = 'frame' in header or not re.match('[a-z"]', header)
-        is_row = 6 <= len(numbers) <= 11 and numbers[1].is_integer() and min(numbers[4:6]) > 1
+        is_about_frames = 'frame' in header or not re.match(
+            r'[a-z]\w*\W+[a-z]\w*(\W+[a-z]\w*){3}', header
+        )
+        is_row = 6 <= len(fields) <= 11 and numbers[1].is_integer() and min(numbers[4:6]) > 1
         if is_row and is_about_frames:
             return Sniffed(Kind.MOT)
         if is_sidecar and is_text:

@@ -58,6 +58,8 @@ def _label_files(
         path = PurePosixPath(name)
         if path.suffix.lower() != '.txt' or path.parent not in folders or name in survey.used:
             continue
+        if not (survey.root / name).is_file():
+            continue
         with collect(sheet.problems, survey.root / name):
             if image := namesakes.picture_for(name):
                 if image in pictures:
