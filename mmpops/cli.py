@@ -5,13 +5,13 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 from mmpops import __version__
 from mmpops.data_flags import add_data_flags
 from mmpops.errors import InputError
-from mmpops.startup import quick_imports, unwind_on_signals
+from mmpops.startup import quick_imports, take_process
 
 Command = Callable[..., ArgumentParser]
 CONFIG, MODEL, DATA, INDEX = (
@@ -30,7 +30,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     module, function = args.target.split('.')
     if argv is None:
-        unwind_on_signals()
+        take_process()
+    from mmpops.scratch import sweep  # after --help, which need not wait for it
+
+    sweep()
     try:
         with quick_imports(any_model=module == 'run_config') if argv is None else nullcontext():
             commands = importlib.import_module(f'mmpops.commands.{module}')
@@ -59,11 +62,6 @@ def count(text: str) -> int:
     return int(text)
 
 
-def moment(text: str) -> float:
-    """``83.5``, ``1:23.5`` or ``0:01:23.5`` in seconds."""
-    return reduce(lambda total, part: 60 * total + float(part), text.split(':', 2), 0.0)
-
-
 def _command(commands: Any, name: str, target: str, summary: str, /, **positionals: str) -> Any:
     sub = commands.add_parser(name, help=summary, description=summary)
     sub.set_defaults(target=target)
@@ -81,6 +79,11 @@ def _json(sub: ArgumentParser) -> None:
     _switches(sub, json='print one JSON value')
 
 
+def _rotate(sub: ArgumentParser) -> None:
+    text = 'degrees clockwise that turn the pictures upright'
+    sub.add_argument('--rotate', type=int, choices=[0, 90, 180, 270], help=text)
+
+
 def _launcher(sub: ArgumentParser) -> None:
     sub.add_argument('--launcher', choices=['none', 'pytorch', 'slurm', 'mpi'], default='none')
     sub.add_argument('--local_rank', '--local-rank', type=int, default=0)
@@ -94,6 +97,7 @@ def _for_models(command: Command) -> None:
     learn.add_argument('--max-frames', type=count, help='to sample without labels; default 600')
     learn.add_argument('--pretrain', metavar='DATA', help='with --new: boxes for the detector')
     _switches(learn, new='make MODEL too', ignore_labels='learn from the images alone')
+    _rotate(learn)
     add_data_flags(learn)
 
     _json(command('info', 'domains.info', "List a model's domains.", model=MODEL))
@@ -112,13 +116,14 @@ def _for_footage(command: Command) -> None:
     add('--rate', type=float, help='frames a second of video; default 1')
     add('--domain', help='use this domain, and do not route')
     add('--route-frames', action=BooleanOptionalAction, help='or each video once')
+    _rotate(index)
     _launcher(index)
 
     search = command('search', 'search.run', 'Find a person in an index.', index=INDEX)
     add, corners = search.add_argument, ('X1', 'Y1', 'X2', 'Y2')
     add('queries', metavar='QUERY', nargs='+', help='a scene, a crop of a person, or a video')
     add('--box', nargs=4, type=float, action='append', metavar=corners, help='the person')
-    add('--at', type=moment, action='append', metavar='TIME', help='in a video: 83.5 or 1:23.5')
+    add('--at', action='append', metavar='TIME', help='in a video: 83.5 or 1:23.5')
     add('--top', type=count, default=10, metavar='K', help='results a query; default 10')
     add('--threshold', type=float, help='the least similarity of a match; default 0.55')
     add('--source', action='append', metavar='PATH', help='search only this file or folder')
@@ -126,11 +131,13 @@ def _for_footage(command: Command) -> None:
     add('--html', metavar='FILE', help='write a page of the results')
     add('--png', metavar='FILE', help='write a picture of the results')
     _switches(search, crop='each query is a crop', matches_only='leave out the other results')
+    _rotate(search)
     _json(search)
 
     _json(command('sources', 'sources.show', 'List the files in an index.', index=INDEX))
     forget = command('forget', 'sources.forget', 'Delete files from an index.', index=INDEX)
-    forget.add_argument('sources', metavar='SOURCE', nargs='+', help='a file or a folder')
+    forget.add_argument('sources', metavar='SOURCE', nargs='*', help='a file or a folder')
+    _switches(forget, gone='only the files that are missing or replaced')
 
 
 def _for_data(command: Command) -> None:
@@ -154,6 +161,7 @@ def _for_data(command: Command) -> None:
     routing.add_argument('--domain', help='use this domain for every image')
     _switches(routing, route_by_camera='one domain a camera')
     evaluate.add_argument('--out', metavar='RESULTS.npz', help='save the results')
+    _rotate(evaluate)
 
 
 def _for_configs(command: Command) -> None:

@@ -1,6 +1,7 @@
 """The error for mistakes that the user can put right."""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -11,6 +12,12 @@ class InputError(ValueError):
 def printable(text: str) -> str:
     """A file's name with escapes for its control characters and undecodable bytes."""
     return ''.join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def tell(notes: Iterable[str]) -> None:
+    """Print each note once, on standard error."""
+    for note in dict.fromkeys(notes):
+        print(printable(note), file=sys.stderr)
 
 
 def raise_problems(problems: Sequence[str]) -> None:

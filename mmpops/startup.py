@@ -1,6 +1,7 @@
 """Sets up a process that runs one command and ends."""
 
 import gc
+import io
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,7 +11,15 @@ from contextlib import contextmanager
 _OPTIONAL = ('transformers', 'sklearn', 'mmpretrain')
 
 
-def unwind_on_signals() -> None:
+def take_process() -> None:
+    """Call it before torch or NumPy is imported."""
+    _unwind_on_signals()
+    for stream in (sys.stdout, sys.stderr):  # whose encoding may lack a character of a file's name
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors='backslashreplace')
+
+
+def _unwind_on_signals() -> None:
     """End on SIGTERM and SIGHUP as on Ctrl-C, so that sampled frames are deleted."""
     for name in {'SIGTERM', 'SIGHUP'} & set(dir(signal)):
         if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:

@@ -3,12 +3,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import PLUS, toy_config, toy_daps
+from helpers import PLUS, pictures_of, toy_config, toy_daps, write_video
 from hypothesis import settings
 from mmengine import init_default_scope
+from PIL import Image
 
 from mmpops.commands.run_config import build_runner
 from mmpops.datasets.toy import make_toy_data
+from mmpops.search import PersonIndex
 
 settings.register_profile('seeded', derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile('seeded')
@@ -61,3 +63,22 @@ def daps_run(toy_data, tmp_path_factory):
 def model(plus_run, tmp_path):
     """A PoPS+ model folder that a test may change."""
     return shutil.copytree(plus_run / 'model', tmp_path / 'model')
+
+
+@pytest.fixture
+def footage(toy_data, tmp_path):
+    """Two cameras with an image of one name each, and a video of 4 s."""
+    for camera, domain in (('gate', 'park'), ('gate2', 'station')):
+        (tmp_path / 'footage' / camera).mkdir(parents=True)
+        Image.fromarray(pictures_of(toy_data / domain)[0][..., ::-1]).save(
+            tmp_path / 'footage' / camera / '1.PNG'
+        )
+    write_video(tmp_path / 'footage/walk.mp4', pictures_of(toy_data / 'night') * 5, crf=5)
+    return tmp_path / 'footage'
+
+
+@pytest.fixture
+def index(model, footage, tmp_path):
+    index = PersonIndex(tmp_path / 'index', model)
+    index.add(footage)
+    return index

@@ -3,7 +3,9 @@
 import json
 import os
 import signal
+import sqlite3
 import struct
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from mmpops.registry import MODELS
 
 ROOT = Path(__file__).parent.parent
 PLUS = 'pops_plus/pops-plus_swin-t_minibench.py'
+BOX = '--box', 20, 10, 50, 90
 ARCH = dict(embed_dims=8, depths=(2, 2, 2, 2), num_heads=(1, 2, 4, 8))
 
 # The paper's architecture, narrow and with random weights.
@@ -86,9 +89,13 @@ def toy_daps(data_root, work_dir, **overrides):
     return cfg
 
 
-def write_video(path, pictures, times=None, codec='libx264', rotation=0, **options):
-    """BGR pictures as a video, by default at 10 frames a second."""
-    with av.open(str(path), 'w') as file:
+def write_video(path, pictures, times=None, codec='libx264', muxer=None, matrix=None, **options):
+    """BGR pictures as a video, by default at 10 frames a second.
+
+    ``matrix`` is the a, b, c and d with which a phone asks a player to turn or mirror them.
+    """
+    table_first = dict(movflags='faststart') if path.suffix in ('.mp4', '.mov') else {}
+    with av.open(str(path), 'w', muxer, container_options=table_first) as file:
         stream = file.add_stream(codec, 10, options={k: str(v) for k, v in options.items()})
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt = 'bgr0' if codec == 'ffv1' else 'yuv420p'
@@ -100,10 +107,9 @@ def write_video(path, pictures, times=None, codec='libx264', rotation=0, **optio
                 frame.pts, frame.time_base = round(1000 * times[number]), Fraction(1, 1000)
             file.mux(stream.encode(frame))
         file.mux(stream.encode())
-    if rotation:  # as a phone does: the track header's matrix turns the picture clockwise
-        content, one = bytearray(path.read_bytes()), 1 << 16
-        cos, sin = {90: (0, one), 180: (-one, 0), 270: (0, -one)}[rotation]
-        struct.pack_into('>5i', content, content.rindex(b'tkhd') + 44, cos, sin, 0, -sin, cos)
+    if matrix:
+        content, (a, b, c, d) = bytearray(path.read_bytes()), (n << 16 for n in matrix)
+        struct.pack_into('>5i', content, content.index(b'tkhd') + 44, a, b, 0, c, d)
         path.write_bytes(content)
     return path
 
@@ -174,6 +180,14 @@ def save_config(cfg, path):
 def model_files(work_dir):
     folder = Path(work_dir) / 'model'
     return {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob('*.safetensors')}
+
+
+def contents(index):
+    """The rows of an index, or of its store, in the order of path and frame."""
+    with closing(sqlite3.connect(index.folder / 'index.sqlite')) as database:
+        query = """SELECT path, frame, time, bank, boxes, embeddings FROM places JOIN pictures
+            USING (source) JOIN people ON picture = pictures.id ORDER BY path, frame"""
+        return database.execute(query).fetchall()
 
 
 def run(capsys, *arguments):

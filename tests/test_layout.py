@@ -4,8 +4,8 @@ from helpers import ROOT
 
 # Each part imports only those before it.
 ORDER = (
-    'errors boxes files scratch progress_bar startup compat registry data_flags cli __main__ media '
-    'datasets evaluation visualization models adaptation engine search commands'
+    'errors boxes ownership files scratch progress_bar startup compat registry data_flags cli '
+    '__main__ media datasets evaluation visualization models adaptation engine search commands'
 )
 
 

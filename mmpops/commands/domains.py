@@ -10,6 +10,7 @@ from mmpops.evaluation.report import markdown_table
 def info(args: Namespace) -> None:
     folder = ModelFolder(args.model)
     manifest = folder.manifest()
+    folder.check_sound()
     domains = [
         dict(name=name, scale=folder.scale_of(name), bytes=folder.shard(name).stat().st_size)
         for name in manifest['domains']

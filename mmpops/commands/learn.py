@@ -2,7 +2,6 @@
 
 import copy
 import math
-import tempfile
 import time
 from argparse import Namespace
 from dataclasses import replace
@@ -19,6 +18,7 @@ from mmpops.datasets import Scene, Split, read_split
 from mmpops.datasets.check import problems_for_training
 from mmpops.datasets.footage import MAX_FRAMES, read_training_data, sample_footage, without_labels
 from mmpops.datasets.splitting import evenly
+from mmpops.datasets.turning import turned_split
 from mmpops.engine import recipe
 from mmpops.engine.device import place
 from mmpops.engine.first_boxes import CocoDetector, detect_boxes, draw_boxes
@@ -27,9 +27,10 @@ from mmpops.engine.safe_config import checked_model_config
 from mmpops.engine.self_training import nobody_in
 from mmpops.engine.stages import PRETRAINING
 from mmpops.engine.unfinished import UNFINISHED
-from mmpops.errors import InputError, blame, raise_problems
+from mmpops.errors import InputError, blame, raise_problems, tell
 from mmpops.files import check_domain_name, check_writable
 from mmpops.registry import MODELS
+from mmpops.scratch import discard, scratch_folder
 
 _PROBES = 16  # frames that show how large people are
 
@@ -37,10 +38,14 @@ _PROBES = 16  # frames that show how large people are
 def run(args: Namespace) -> None:
     folder = ModelFolder(args.model)
     cfg = _config_for(folder, args)
-    with tempfile.TemporaryDirectory(prefix='mmpops-') as cfg.work_dir:
-        split = _read_data(args, Path(cfg.work_dir) / 'frames')
+    scratch = scratch_folder()
+    try:
+        cfg.work_dir = str(scratch)
+        split = _read_data(args, scratch / 'frames')
         data = _plan(cfg, folder, split, args)
         build_runner(cfg).learn(folder, data, args.overwrite)
+    finally:
+        discard(scratch)
     print(f'Added {args.name} to {args.model}.')
 
 
@@ -60,6 +65,7 @@ def _config_for(folder: ModelFolder, args: Namespace) -> Config:
     if is_vacant:
         raise InputError(f'{folder.path}: holds no model; add --new to make a model there')
     folder.check_name_is_free(args.name, args.overwrite)
+    folder.check_can_hold([args.name])
     folder.check_shards_stand_alone()
     if folder.classes:
         raise InputError(f'{folder.path}: detects classes of its own, so add domains by its config')
@@ -78,8 +84,9 @@ def _read_data(args: Namespace, frames: Path) -> Split:
         )
     if not split.appearances:
         split = sample_footage(split, videos, args.max_frames or MAX_FRAMES, frames)
+    tell(split.notes)
     raise_problems(problems_for_training(split, needs_boxes=False))
-    return split
+    return replace(turned_split(split, args.rotate or 0), notes=[])
 
 
 def _read_pretraining(data: str) -> Split:

@@ -6,12 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from mmengine import Config, DictAction
+from mmengine.dist import is_main_process
 from mmengine.runner import Runner
 
 from mmpops.errors import InputError, blame
+from mmpops.files import write_bytes
+from mmpops.ownership import MARK, is_replaceable
 from mmpops.registry import MODELS, RUNNERS
 
 MODELS.import_from_location()  # now, while the command line makes imports quick
+
+
+class _PlainRunner(Runner):
+    def dump_config(self) -> None:
+        """MMEngine would replace any file that has the config's name, even the config itself."""
+        file = Path(self.work_dir, Path(self.cfg.filename or f'{self.timestamp}.py').name)
+        if is_main_process() and file.suffix == '.py' and is_replaceable(file, 'config'):
+            write_bytes(file, f'# {MARK}\n{self.cfg.pretty_text}'.encode())
 
 
 def train(args: Namespace) -> None:
@@ -60,7 +71,7 @@ def build_runner(cfg: Config) -> Any:
     if 'model' not in cfg:
         raise InputError(f'{cfg.filename}: has no model')
     with blame(cfg.filename):
-        return RUNNERS.build(cfg) if 'runner_type' in cfg else Runner.from_cfg(cfg)
+        return RUNNERS.build(cfg) if 'runner_type' in cfg else _PlainRunner.from_cfg(cfg)
 
 
 def _config(args: Namespace, subfolder: str = '') -> Config:

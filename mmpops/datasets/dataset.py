@@ -55,6 +55,7 @@ class PersonSearchDataset(BaseDataset):
                 queries[query.scene].append(query.box)
             for index, (scene, identities) in enumerate(zip(split.scenes, numbers)):
                 item: dict[str, Any] = dict(img_id=len(items), img_path=str(scene.path))
+                item['rotation'] = scene.rotation
                 if not self.test_mode:
                     item['in_source'] = place < self._num_sources
                     item['gt_bboxes'] = scene.boxes.astype(np.float32)

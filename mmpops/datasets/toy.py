@@ -1,6 +1,7 @@
 """Toy domains of drawn people, for the demo and the tests."""
 
 import colorsys
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from mmpops.files import write_json
+from mmpops.files import partial_of, write_json
 
 WIDTH, HEIGHT = 224, 112
 _SLOTS = 4
@@ -148,9 +149,19 @@ def _write_split(root: Path, part: str, backdrops: list[str], people: int, seed:
 
 
 def make_toy_data(root: Path, train_images: int = 120, test_images: int = 40) -> None:
-    """Write ``pretrain`` and one folder a domain, in the project's own layout."""
+    """Write ``pretrain`` and one folder a domain, in the project's own layout.
+
+    A folder that is there already is left as it is.
+    """
     names = list(BACKDROPS)
-    _write_split(root / 'pretrain', 'train', names * (train_images // 2), 0, [0])
+    splits = {'pretrain': [('train', names * (train_images // 2), 0, [0])]}
     for number, name in enumerate(names, 1):
-        _write_split(root / name, 'train', [name] * train_images, train_images // 2, [number, 1])
-        _write_split(root / name, 'test', [name] * test_images, test_images // 2, [number, 2])
+        sizes = enumerate((('train', train_images), ('test', test_images)), 1)
+        splits[name] = [(part, [name] * n, n // 2, [number, seed]) for seed, (part, n) in sizes]
+    for name, parts in splits.items():
+        if not (root / name).exists():
+            partial = partial_of(root / name)
+            shutil.rmtree(partial, ignore_errors=True)
+            for part in parts:
+                _write_split(partial, *part)
+            partial.rename(root / name)

@@ -1,15 +1,31 @@
-"""The last step of every pipeline."""
+"""The first and the last step of every pipeline."""
 
 import hashlib
 
 import numpy as np
 import torch
+from mmcv import transforms
 from mmcv.transforms import BaseTransform
 from mmdet.structures import DetDataSample
 from mmdet.structures.bbox import BaseBoxes
 from mmengine.structures import InstanceData
 
+from mmpops.media.images import read_image
+from mmpops.media.turning import turned
 from mmpops.registry import TRANSFORMS
+
+
+@TRANSFORMS.register_module()
+class LoadImageFromFile(transforms.LoadImageFromFile):
+    """mmcv's, but a local colour picture is read as indexing reads it, and is turned upright."""
+
+    def transform(self, results: dict) -> dict | None:
+        if self.color_type != 'color' or self.backend_args or self.file_client_args:
+            return super().transform(results)
+        pixels = turned(read_image(results['img_path']), results.get('rotation', 0))
+        pixels = pixels.astype(np.float32) if self.to_float32 else pixels
+        results.update(img=pixels, img_shape=pixels.shape[:2], ori_shape=pixels.shape[:2])
+        return results
 
 
 @TRANSFORMS.register_module()

@@ -9,10 +9,10 @@ import torch
 from torchvision.ops import box_convert, nms
 
 from mmpops.datasets.records import Scene
+from mmpops.datasets.turning import read_scene
 from mmpops.engine.device import place
 from mmpops.engine.testing import Tester
 from mmpops.errors import InputError, blame
-from mmpops.media.images import read_image
 from mmpops.models.layers.precision import compute_dtype
 from mmpops.progress_bar import with_progress
 
@@ -60,9 +60,7 @@ class CocoDetector:
 
 
 def draw_boxes(drawer: CocoDetector, scenes: Sequence[Scene]) -> list[Scene]:
-    return [
-        _with_boxes(s, drawer(read_image(s.path))) for s in with_progress(scenes, 'Drawing boxes')
-    ]
+    return [_with_boxes(s, drawer(read_scene(s))) for s in with_progress(scenes, 'Drawing boxes')]
 
 
 def detect_boxes(base: Any, scenes: Sequence[Scene]) -> tuple[list[Scene], int]:

@@ -7,23 +7,24 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
-from safetensors import safe_open
 
-from mmpops.errors import InputError, blame
-from mmpops.files import check_domain_name, write_bytes, write_json
+from mmpops.engine import tensor_files
+from mmpops.engine.tensor_files import FORMAT_VERSION, read_header, read_tensors, write_tensors
+from mmpops.errors import InputError, blame, raise_problems
+from mmpops.files import check_domain_name, lock_of, remove_if_empty, write_bytes, write_json
+from mmpops.ownership import check_replaceable, delete_own
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from mmpops.models import ContinualDetector
 
-FORMAT_VERSION = 1
 MANIFEST, BASE, SHARED = 'manifest.json', 'base.safetensors', 'shared.safetensors'
 
 
@@ -32,7 +33,7 @@ class ModelFolder:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._file_lock = FileLock(self.path / '.lock')
+        self._file_lock: FileLock | None = None
 
     def exists(self) -> bool:
         return (self.path / MANIFEST).is_file()
@@ -42,12 +43,13 @@ class ModelFolder:
             raise InputError(f'{self.path}: is not a model folder: it has no {MANIFEST}')
         with blame(self.path / MANIFEST):
             manifest = json.loads((self.path / MANIFEST).read_bytes())
-            _check_version(manifest['format_version'])
+            tensor_files.check_version(manifest['format_version'])
             manifest = {
                 key: manifest[key] for key in ('format_version', 'model', 'base', 'domains')
             }
+            manifest['model'] = _for_any_device(manifest['model'])
         if (self.path / SHARED).exists():  # a kill may have come between it and the manifest
-            manifest['domains'] = self._header(self.path / SHARED, manifest['base'])['domains']
+            manifest['domains'] = read_header(self.path / SHARED, manifest['base'])['domains']
         with blame(self.path / MANIFEST):
             for name in manifest['domains']:
                 check_domain_name(name)
@@ -63,7 +65,17 @@ class ModelFolder:
 
     def scale_of(self, name: str) -> list[int]:
         """A domain's input size."""
-        return self._header(self.shard(name), self.manifest()['base'])['scale']
+        return read_header(self.shard(name), self.manifest()['base'])['scale']
+
+    def check_sound(self) -> None:
+        """Raise an error that names each damaged shard."""
+        manifest, problems = self.manifest(), []
+        for name in manifest['domains']:
+            try:
+                tensor_files.read_sound(self.shard(name), manifest['base'])
+            except InputError as error:
+                problems.append(str(error))
+        raise_problems(problems)
 
     def digests(self) -> dict[str, str]:
         """For each domain, of all but the base that its embeddings depend on."""
@@ -94,7 +106,7 @@ class ModelFolder:
         if model.shared_state() and manifest['domains']:
             self._load(model, SHARED, model.shared_state())
         for name in manifest['domains']:
-            self._add_shard(model, name, self.shard(name))
+            self._add_shard(model, name, manifest['base'])
         model.requires_grad_(False)
 
     def load_base(self, model: ContinualDetector) -> None:
@@ -111,13 +123,15 @@ class ModelFolder:
         """Start the folder, with no domain."""
         from mmpops.engine.safe_config import portable
 
-        base = model.base_id = _fingerprint(model)
+        base = model.base_id = _fingerprint(model.base_state())
         with self._lock():
             if self.exists():
                 raise InputError(f'{self.path}: already holds a model')
-            _write(self.path / BASE, model.base_state(), base=base)
+            write_tensors(self.path / BASE, model.base_state(), base=base)
             manifest = dict(format_version=FORMAT_VERSION, base=base, domains=[])
-            write_json(self.path / MANIFEST, dict(manifest, model=portable(config)))
+            write_json(
+                self.path / MANIFEST, dict(manifest, model=_for_any_device(portable(config)))
+            )
 
     def save_domain(self, model: ContinualDetector, name: str, replace: bool = False) -> None:
         """Add one shard, and the shared weights if the method has any."""
@@ -127,10 +141,10 @@ class ModelFolder:
             self.check_name_is_free(name, replace)
             if base != manifest['base']:
                 raise InputError(f'{self.path}: has another base than {name} was learned on')
-            _write(self.shard(name), domain.state_dict(), base=base, scale=domain.scale)
+            write_tensors(self.shard(name), domain.state_dict(), base=base, scale=domain.scale)
             manifest['domains'] = list(dict.fromkeys([*manifest['domains'], name]))
             if shared := model.shared_state():
-                _write(self.path / SHARED, shared, base=base, domains=manifest['domains'])
+                write_tensors(self.path / SHARED, shared, base=base, domains=manifest['domains'])
 
     def copy_domain(self, source: ModelFolder, name: str, replace: bool = False) -> None:
         """Add a domain of another model that has the same base and method."""
@@ -140,8 +154,8 @@ class ModelFolder:
             raise InputError(f'{source.path}: uses other settings for a domain than {self.path}')
         with self._editing() as manifest:
             self.check_name_is_free(name, replace)
-            self._header(source.shard(name), manifest['base'])
-            write_bytes(self.shard(name), source.shard(name).read_bytes())
+            content = tensor_files.read_sound(source.shard(name), manifest['base'])
+            write_bytes(self.shard(name), content)
             manifest['domains'] = list(dict.fromkeys([*manifest['domains'], name]))
 
     def remove_domain(self, name: str) -> None:
@@ -150,7 +164,20 @@ class ModelFolder:
             self.check_has_domain(name)
             with self._editing() as manifest:
                 manifest['domains'].remove(name)
-            self.shard(name).unlink(missing_ok=True)
+            delete_own(self.shard(name), 'weights')
+
+    def delete(self) -> None:
+        """Delete the files that mmpops wrote, the manifest first. Any others stay."""
+        delete_own(self.path / MANIFEST, 'manifest')
+        for file in (self.path / BASE, self.path / SHARED, *self.path.glob('prompts/*')):
+            delete_own(file, 'weights')
+        remove_if_empty(self.path / 'prompts')
+
+    def check_can_hold(self, names: Iterable[str]) -> None:
+        """Refuse a folder in which someone else's file stands in the way of these domains."""
+        check_replaceable(self.path / MANIFEST, 'manifest')
+        for file in (self.path / BASE, self.path / SHARED, *map(self.shard, names)):
+            check_replaceable(file, 'weights')
 
     def check_has_domain(self, name: str) -> None:
         if name not in (names := self.manifest()['domains']):
@@ -172,19 +199,26 @@ class ModelFolder:
             )
 
     def has_base_of(self, model: ContinualDetector) -> bool:
-        return self.manifest()['base'] == _fingerprint(model)
+        return self.manifest()['base'] == _fingerprint(model.base_state())
 
-    def _load(self, model: ContinualDetector, file: str, wanted: dict[str, Tensor]) -> None:
-        with self._open(self.path / file, self.manifest()['base']) as (tensors, _):
+    def _load(self, model: ContinualDetector, name: str, wanted: dict[str, Tensor]) -> None:
+        file, base = self.path / name, self.manifest()['base']
+        tensors = read_tensors(file, base)
+        with blame(file):
+            is_unchecked = name == BASE and read_header(file, base)['format_version'] == 1
+            if is_unchecked and _fingerprint(tensors) != base:
+                raise ValueError(tensor_files.DAMAGED)
             if misfits := sorted(tensors.keys() ^ wanted.keys()):
                 raise ValueError(
                     f'does not fit the config in {len(misfits)} places, such as {misfits[0]}'
                 )
             model.load_state_dict(tensors, strict=False)
 
-    def _add_shard(self, model: ContinualDetector, name: str, file: Path) -> None:
-        with self._open(file, self.manifest()['base']) as (tensors, header):
-            domain = model.add_domain(name, header['scale'])
+    def _add_shard(self, model: ContinualDetector, name: str, base: str) -> None:
+        file = self.shard(name)
+        tensors, scale = read_tensors(file, base), read_header(file, base)['scale']
+        with blame(file):
+            domain = model.add_domain(name, scale)
             if tensors.keys() != domain.state_dict().keys():
                 raise ValueError('was learned with another method than the config has')
             domain.load_state_dict(tensors)
@@ -195,28 +229,17 @@ class ModelFolder:
         with self._lock():
             manifest = self.manifest()
             yield manifest
-            write_json(self.path / MANIFEST, manifest)
+            write_json(self.path / MANIFEST, dict(manifest, format_version=FORMAT_VERSION))
 
     def _lock(self) -> FileLock:
         self.path.mkdir(parents=True, exist_ok=True)
+        self._file_lock = self._file_lock or lock_of(self.path)
         return self._file_lock
 
-    @contextmanager
-    def _open(self, file: Path, base: str) -> Iterator[tuple[dict[str, Tensor], dict]]:
-        """A file's tensors and header. Failures while they are used are blamed on the file."""
-        from safetensors.torch import load_file
 
-        header = self._header(file, base)
-        with blame(file):
-            yield load_file(file), header
-
-    def _header(self, file: Path, base: str) -> dict[str, Any]:
-        with blame(file), safe_open(file, 'np') as reader:
-            header = json.loads((reader.metadata() or {})['mmpops'])
-            _check_version(header['format_version'])
-            if header['base'] != base:
-                raise ValueError(f'belongs to another base than {self.path / MANIFEST} names')
-            return header
+def _for_any_device(config: dict) -> dict:
+    """Half precision that was forced for training may be slow, or missing, where the model runs."""
+    return config if config.get('precision', 'fp32') == 'fp32' else dict(config, precision='auto')
 
 
 def _method_of(manifest: dict) -> list:
@@ -226,24 +249,9 @@ def _method_of(manifest: dict) -> list:
     return [*parts, model['roi_head'].get('reid_head')]
 
 
-def _fingerprint(model: ContinualDetector) -> str:
+def _fingerprint(tensors: dict[str, Tensor]) -> str:
     digest = hashlib.sha256()
-    for name, tensor in sorted(model.base_state().items()):
+    for name, tensor in sorted(tensors.items()):
         digest.update(name.encode())
         digest.update(tensor.cpu().contiguous().numpy().data)
     return digest.hexdigest()
-
-
-def _write(file: Path, tensors: dict[str, Tensor], **header: Any) -> None:
-    from safetensors.torch import save
-
-    # One metadata key, because safetensors writes several in a random order.
-    metadata = dict(mmpops=json.dumps(dict(header, format_version=FORMAT_VERSION)))
-    write_bytes(file, save({k: v.cpu().contiguous() for k, v in tensors.items()}, metadata))
-
-
-def _check_version(version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f'has format version {version}, newer than {FORMAT_VERSION}; upgrade mmpops'
-        )

@@ -3,15 +3,13 @@
 import atexit
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import torch
 from mmengine import dist
 
 from mmpops.errors import InputError, blame
-from mmpops.files import locked
 
 T = TypeVar('T')
 
@@ -65,12 +63,12 @@ def share_batch_statistics(model: torch.nn.Module) -> None:
 
 
 @contextmanager
-def sole_writer(folder: str | Path, complaint: str) -> Iterator[None]:
-    """The first process holds the folder's lock for all."""
+def in_main_process(open_context: Callable[[], AbstractContextManager]) -> Iterator[None]:
+    """The first process holds a context, such as a lock, for all."""
 
-    def lock() -> None:
-        stack.enter_context(locked(folder, complaint))
+    def enter() -> None:
+        stack.enter_context(open_context())
 
     with ExitStack() as stack:
-        from_main_process(lock)
+        from_main_process(enter)
         yield

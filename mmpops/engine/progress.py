@@ -2,17 +2,25 @@
 
 import io
 import json
-import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from mmengine.dist import is_main_process, master_only
 
+from mmpops.engine.model_folder import ModelFolder
 from mmpops.errors import InputError, blame
 from mmpops.files import write_bytes, write_json
+from mmpops.ownership import check_replaceable, delete_own
 
 FORMAT_VERSION = 1
+
+
+def report_files(work_dir: Path, test_sets: Sequence[str]) -> list[tuple[Path, str]]:
+    """What testing writes, and the kind of each file."""
+    tables = [(work_dir / 'results.md', 'table'), (work_dir / 'results.json', 'report')]
+    return tables + [(work_dir / 'results' / f'{name}.npz', 'results') for name in test_sets]
 
 
 class Progress:
@@ -46,14 +54,27 @@ class Progress:
                 )
         self.settings.update([next(iter(settings.items()))])
 
+    def check_can_hold(self, domains: Sequence[str], test_sets: Sequence[str]) -> None:
+        """Refuse a work directory in which someone else's file stands in the way of this run."""
+        ModelFolder(self.folder.parent / 'model').check_can_hold(domains)
+        for file, kind in self._files(test_sets):
+            check_replaceable(file, kind)
+
     def clear(self) -> None:
-        """Delete the model, the state and the results of an earlier run. Its logs stay."""
+        """Delete the model, the state and the results of an earlier run. All else stays."""
+        tested = [name for scores in self.scores.values() for name in scores]
         self.settings, self.scores = {}, {}
         if is_main_process():
-            for name in ('model', 'state', 'results'):
-                shutil.rmtree(self.folder.parent / name, ignore_errors=True)
-            for name in ('results.md', 'results.json'):
-                (self.folder.parent / name).unlink(missing_ok=True)
+            ModelFolder(self.folder.parent / 'model').delete()
+            for file, kind in self._files(tested):
+                delete_own(file, kind)
+
+    def _files(self, test_sets: Sequence[str]) -> Iterator[tuple[Path, str]]:
+        """What a run writes outside its model folder, and the kind of each file."""
+        yield from report_files(self.folder.parent, test_sets)
+        for pattern in ('checkpoint.pth', 'memories-*.pth'):
+            yield from ((file, 'checkpoint') for file in sorted(self.folder.glob(pattern)))
+        yield self.folder / 'progress.json', 'progress'
 
     @master_only
     def write(self) -> None:
@@ -89,4 +110,4 @@ class Progress:
 
     @master_only
     def drop_tensors(self, name: str) -> None:
-        (self.folder / f'{name}.pth').unlink(missing_ok=True)
+        delete_own(self.folder / f'{name}.pth', 'checkpoint')

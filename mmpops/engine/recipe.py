@@ -11,7 +11,7 @@ from mmengine import Config
 
 from mmpops.datasets.records import Scene
 from mmpops.datasets.splitting import evenly
-from mmpops.media.images import image_size
+from mmpops.datasets.turning import size_of
 
 SMALL_PERSON_PIXELS = 72
 LONG_SIDES = (224, 1333)
@@ -28,7 +28,7 @@ def choose_scale(scenes: Sequence[Scene], at_most: float = np.inf) -> tuple[int,
     """
     with_people = [scene for scene in scenes if len(scene.boxes)]
     scenes = evenly(with_people or scenes, _SCENES_TO_MEASURE)
-    sizes = np.array([scene.size or image_size(scene.path) for scene in scenes])
+    sizes = np.array(list(map(size_of, scenes)))
     wanted = sizes.max()
     if with_people:
         heights = [(s.boxes[:, 3] - s.boxes[:, 1]) / max(size) for s, size in zip(scenes, sizes)]
@@ -72,8 +72,8 @@ def _seconds_an_image(model: Any, size: Sequence[int]) -> float:
     """Of inference, for a model with no domain."""
     image = torch.zeros(3, size[1], size[0], dtype=torch.uint8, device=model.device)
     times = []
-    for _ in range(3):
+    for _ in range(4):
         start = time.perf_counter()
         model.predict([image], [DetDataSample()])
         times.append(time.perf_counter() - start)
-    return min(times)
+    return float(np.median(times[1:]))  # not the least, so that other programs' load counts

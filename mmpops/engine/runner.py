@@ -16,8 +16,8 @@ from mmpops.engine.assessment import Assessment
 from mmpops.engine.device import place
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.preflight import run_problems, training_problems
-from mmpops.engine.processes import join_processes, sole_writer
-from mmpops.engine.progress import Progress
+from mmpops.engine.processes import in_main_process, join_processes
+from mmpops.engine.progress import Progress, report_files
 from mmpops.engine.safe_config import portable
 from mmpops.engine.stage_trainer import StageTrainer
 from mmpops.engine.stages import Stage, fingerprint, plan_stages
@@ -25,7 +25,9 @@ from mmpops.engine.testing import BATCH_SIZE, Tester
 from mmpops.engine.unfinished import data_fingerprint, resumable
 from mmpops.errors import InputError, collect, raise_problems
 from mmpops.evaluation.report import percent, to_markdown
+from mmpops.files import locked
 from mmpops.models import ContinualDetector
+from mmpops.ownership import check_replaceable
 from mmpops.registry import MODELS, RUNNERS
 
 
@@ -65,7 +67,7 @@ class ContinualRunner(Runner):
 
     def train(self) -> ContinualDetector:
         """Run the stages that are left, and write the report."""
-        with sole_writer(self.work_dir, 'another run is training there'):
+        with in_main_process(lambda: locked(self.work_dir, 'another run is training there')):
             folder, progress = ModelFolder(Path(self.work_dir) / 'model'), Progress(self.work_dir)
             stages = self._start(folder, progress)
             self.call_hook('before_run')
@@ -82,6 +84,7 @@ class ContinualRunner(Runner):
                 '--overwrite to replace it, or choose another --work-dir'
             )
         stages = self._prepare('train', 'test')
+        progress.check_can_hold([stage.name for stage in stages], _test_sets(stages))
         has_base = folder.exists() and not overwrite
         if self._load_from:
             ModelFolder(self._load_from).load_as_start(self.detector)
@@ -157,6 +160,8 @@ class ContinualRunner(Runner):
         if not self._load_from:
             raise InputError('there is no model to test: set load_from to a model folder')
         stages = self._prepare('test')
+        for file, kind in report_files(Path(self.work_dir), _test_sets(stages)):
+            check_replaceable(file, kind)
         model = self.detector
         ModelFolder(self._load_from).load_into(model)
         if absent := [stage.name for stage in stages if stage.name not in model.domain_names]:
@@ -203,6 +208,8 @@ class ContinualRunner(Runner):
                 sound = [s for s in stages if not any(p.startswith(f'{s.name}:') for p in problems)]
                 problems += training_problems(self.model, sound)
         raise_problems(problems)
+        for note in dict.fromkeys(note for stage in stages for note in stage.notes):
+            self.logger.warning(note)
         return stages
 
     def _build_assessment(self, batch_size: int = BATCH_SIZE, **settings: Any) -> Assessment:
@@ -224,3 +231,7 @@ class ContinualRunner(Runner):
         if self.assessment.show_dir:
             self.logger.info(f'The rankings are drawn in {self.assessment.show_dir}')
         return report
+
+
+def _test_sets(stages: list[Stage]) -> list[str]:
+    return [name for stage in stages for name in stage.test_splits]

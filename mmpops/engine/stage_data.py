@@ -1,7 +1,5 @@
 """Reads and checks the data that a stage names."""
 
-import shutil
-import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,6 +14,7 @@ from mmpops.datasets.readers import read_split
 from mmpops.datasets.records import Split
 from mmpops.errors import InputError
 from mmpops.media.listing import is_video
+from mmpops.scratch import discard, scratch_folder
 
 
 def read_data(
@@ -59,9 +58,9 @@ def _datasets(data: Any, data_root: str | None, problems: list[str]) -> Iterator
 def _training_split(stage: Any, root: Path, options: dict) -> Split:
     split, videos = read_training_data(root, **options)
     if not stage.labelled:
-        frames = tempfile.mkdtemp(prefix='mmpops-frames-')
-        weakref.finalize(stage, shutil.rmtree, frames, ignore_errors=True)
-        split = sample_footage(without_labels(split), videos, stage.max_frames, Path(frames))
+        frames = scratch_folder()
+        weakref.finalize(stage, discard, frames)
+        split = sample_footage(without_labels(split), videos, stage.max_frames, frames)
     if isinstance(stage.data_share, float) and 0 < stage.data_share < 1:
         order = np.random.default_rng(0).permutation(len(split.scenes))
         kept = sorted(order[: int(np.ceil(stage.data_share * len(order)))])

@@ -51,6 +51,12 @@ class Stage:
         return self.name != PRETRAINING
 
     @property
+    def notes(self) -> list[str]:
+        """What was left out of its data."""
+        splits = *self.source_splits, *self.train_splits, *self.test_splits.values()
+        return [note for split in splits for note in split.notes]
+
+    @property
     def num_images(self) -> int:
         return sum(len(split.scenes) for split in self.train_splits)
 

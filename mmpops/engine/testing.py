@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from mmcv.transforms import LoadImageFromFile, Resize
+from mmcv.transforms import Resize
 from mmengine import dist
 from torch import Tensor
 
@@ -16,12 +16,17 @@ from mmpops.datasets.dataset import PersonSearchDataset
 from mmpops.datasets.loaders import ordered_loader
 from mmpops.datasets.records import Scene, Split
 from mmpops.datasets.splitting import evenly
-from mmpops.datasets.transforms import PackScene
+from mmpops.datasets.transforms import LoadImageFromFile, PackScene
 from mmpops.engine.device import compile_if_worthwhile
 from mmpops.evaluation.calibration import calibrate
 from mmpops.evaluation.results import Results, output_of
 from mmpops.models import ContinualDetector
-from mmpops.models.detectors.dispatch import SCENES_A_CAMERA, choose_domains, route_together
+from mmpops.models.detectors.dispatch import (
+    SCENES_A_CAMERA,
+    choose_domains,
+    input_size,
+    route_together,
+)
 from mmpops.progress_bar import with_progress
 
 Scale = Sequence[int] | None
@@ -194,3 +199,12 @@ def routing_counts(results: Any, names: Sequence[str]) -> dict[str, int]:
     """How many images went to each of these domains."""
     counts = Counter(results.bank_names[results.image_bank].tolist())
     return {name: counts[name] for name in names}
+
+
+def most_shrunk(model: ContinualDetector, results: Any, sizes: np.ndarray) -> float:
+    """The most times that an image of these widths and heights (I, 2) was made smaller."""
+    scales = {domain.name: domain.scale for domain in model.domains}
+    routed = zip(sizes.tolist(), results.bank_names[results.image_bank], results.image_unfamiliar)
+    return max(
+        size[0] / input_size(tuple(size), scales[name], odd)[0] for size, name, odd in routed
+    )

@@ -2,21 +2,23 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from mmpops.engine.progress import Progress
 from mmpops.engine.stages import Stage, fingerprint
 from mmpops.errors import InputError
-from mmpops.files import locked
+from mmpops.files import locked, remove_if_empty
 
 UNFINISHED = '.learning'
 
 
 def data_fingerprint(stages: Sequence[Stage]) -> str:
-    """Of the labels and the images' sizes in bytes. Frames of any video have the same names."""
-    scenes = (scene for stage in stages for split in stage.train_splits for scene in split.scenes)
-    return fingerprint([(s.path.stat().st_size, s.boxes.tolist(), s.people) for s in scenes])
+    """Of the labels, the images' sizes in bytes and their turn. All videos' frames share names."""
+    scenes = [scene for stage in stages for split in stage.train_splits for scene in split.scenes]
+    turns = sorted({scene.rotation for scene in scenes} - {0})
+    images = [(s.path.stat().st_size, s.boxes.tolist(), s.people) for s in scenes]
+    return fingerprint([*images, *turns])
 
 
 @contextmanager
@@ -26,6 +28,7 @@ def resumable(model: Path, name: str, job: str) -> Iterator[Progress]:
     It is deleted once the job has succeeded or has been refused.
     """
     folder, ended = model / UNFINISHED / name, False
+    folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds people's embeddings
     with locked(folder, 'another process is learning that domain'):
         progress = Progress(folder)
         if progress.settings.get('the job') != job:
@@ -40,12 +43,5 @@ def resumable(model: Path, name: str, job: str) -> Iterator[Progress]:
             raise
         finally:
             if ended:
-                _delete(folder)
-
-
-def _delete(folder: Path) -> None:
-    """With the two folders above it, if they are then empty."""
-    shutil.rmtree(folder, ignore_errors=True)
-    with suppress(OSError):
-        folder.parent.rmdir()
-        folder.parent.parent.rmdir()
+                shutil.rmtree(folder, ignore_errors=True)
+                remove_if_empty(folder.parent, model)

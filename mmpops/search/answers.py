@@ -1,7 +1,7 @@
 """The answers of a search as a picture and as a web page."""
 
 import base64
-import io
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,13 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
-from PIL import Image
 
 from mmpops.errors import InputError, printable
-from mmpops.media.images import decode_image, read_image
+from mmpops.media.images import decode_image, encoded, read_image
 from mmpops.media.video import Video
 from mmpops.search.matches import Match
-from mmpops.search.store import version_of
 from mmpops.visualization.matches import BLUE, GREEN, GREY, Panel, draw_numbered, draw_panels
 
 MAX_PANELS = 500
@@ -33,12 +31,12 @@ class Answer(NamedTuple):
 
 def as_png(answers: Sequence[Answer]) -> bytes:
     """Each query, followed by its matches."""
-    return _encoded(draw_panels([p for answer in answers for p in _panels(answer)]), 'PNG')
+    return encoded(draw_panels([p for answer in answers for p in _panels(answer)]), 'PNG')
 
 
 def choices_as_png(pixels: np.ndarray, boxes: np.ndarray) -> bytes:
     """A scene with its people (n, 4) numbered from 1."""
-    return _encoded(draw_numbered(pixels, boxes), 'PNG')
+    return encoded(draw_numbered(pixels, boxes), 'PNG')
 
 
 def as_html(answers: Sequence[Answer], threshold: float) -> bytes:
@@ -47,8 +45,9 @@ def as_html(answers: Sequence[Answer], threshold: float) -> bytes:
     environment.filters.update(
         printable=printable,
         jpeg=lambda content: f'data:image/jpeg;base64,{base64.b64encode(content).decode()}',
-        drawn=lambda panel: _encoded(panel.image(), 'JPEG'),
+        drawn=lambda panel: encoded(panel.image(), 'JPEG'),
         file_name=lambda path: Path(path).name,
+        short=_names_of([m.source for answer in answers for m in answer.matches]).get,
     )
     sections = [(answer, _panels(answer)) for answer in answers]
     page = environment.get_template('answers.html').render(sections=sections, threshold=threshold)
@@ -67,7 +66,8 @@ def _panels(answer: Answer) -> list[Panel]:
 
     ranks = defaultdict(list)
     for rank, match in enumerate(answer.matches):
-        ranks[match.source].append(rank)
+        if match.state == 'present':
+            ranks[match.source].append(rank)
     panels = [panel(rank, decode_image(m.crop), None) for rank, m in enumerate(answer.matches)]
     for own in ranks.values():
         with suppress(InputError, OSError):
@@ -80,14 +80,13 @@ def _panels(answer: Answer) -> list[Panel]:
 def _scenes(matches: list[Match]) -> Iterator[tuple[int | None, np.ndarray]]:
     """The frames of matches in one file."""
     path, frames = Path(matches[0].source), [m.frame for m in matches if m.frame is not None]
-    if version_of(path) == matches[0].version:
-        if frames:
-            yield from ((frame.number, frame.pixels) for frame in Video(path).read(frames))
-        else:
-            yield None, read_image(path)
+    if frames:
+        yield from ((frame.number, frame.pixels) for frame in Video(path).read(frames))
+    else:
+        yield None, read_image(path)
 
 
-def _encoded(image: Image.Image, kind: str) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, kind, quality=85, compress_level=3)
-    return buffer.getvalue()
+def _names_of(paths: list[str]) -> dict[str, str]:
+    """Each path without the folders that all share. A page may be passed on to others."""
+    shared = os.path.commonpath([os.path.dirname(path) for path in paths] or [os.sep])
+    return {path: os.path.relpath(path, shared) for path in paths}

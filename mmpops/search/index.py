@@ -10,15 +10,20 @@ import numpy as np
 from mmengine import dist
 
 from mmpops.engine.model_folder import ModelFolder
-from mmpops.engine.processes import from_main_process, sole_writer
+from mmpops.engine.processes import from_main_process, in_main_process
 from mmpops.errors import InputError
+from mmpops.media.images import PictureLike
+from mmpops.media.turning import check_rotation
 from mmpops.progress_bar import progress_bar
+from mmpops.search.footage import Place
 from mmpops.search.gallery import Gallery
-from mmpops.search.indexing import Indexer, Job, Summary, Update, list_inputs, plan
+from mmpops.search.indexing import Indexer, Update
 from mmpops.search.inferencer import PersonSearchInferencer
-from mmpops.search.matches import MATCH_THRESHOLD, Match
+from mmpops.search.matches import MATCH_THRESHOLD, Match, check_ranking
+from mmpops.search.planning import Job, list_inputs, note_missing, note_replaced, plan
 from mmpops.search.questions import Question, Subject, embed_subject, find_subject
-from mmpops.search.store import BUSY, Store
+from mmpops.search.store import Store
+from mmpops.search.summary import Summary
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -63,8 +68,9 @@ class PersonIndex:
         rate: float | None = None,
         domain: str | None = None,
         route_frames: bool | None = None,
+        rotate: int | None = None,
     ) -> Summary:
-        """Index images, videos and folders of them. What is indexed and unchanged is skipped.
+        """Index images, videos and folders of them. Content that is indexed is skipped.
 
         A setting that is left out stays as it was for each file. Under ``torch.distributed`` the
         files are shared out, and the first process writes and counts.
@@ -74,35 +80,45 @@ class PersonIndex:
             rate: Frames a second of video. Default 1.
             domain: Use this bank, and do not route. ``''`` routes again.
             route_frames: Route each frame of a video, not the video once.
+            rotate: Degrees clockwise that turn the footage upright.
         """
         if rate is not None and not 0 < rate < math.inf:
             raise InputError(f'the rate must be above 0, not {rate}')
         if domain:
             self.inferencer.folder.check_has_domain(domain)
-        asked = dict(rate=rate, domain=domain, route_frames=route_frames)
+        check_rotation(rotate or 0)
+        asked = dict(rate=rate, domain=domain, route_frames=route_frames, rotate=rotate)
         asked = {key: value or None for key, value in asked.items() if value is not None}
-        summary = Summary()
-        files = list_inputs(_listed(inputs), summary)
+        summary, inputs = Summary(), _listed(inputs)
+        places = from_main_process(lambda: list_inputs(inputs, summary))
         from_main_process(self._create)
-        with sole_writer(self.folder, BUSY):
-            jobs = from_main_process(lambda: self._begin(files, asked, summary))
+        with in_main_process(lambda: self.store.writing()):
+            jobs = from_main_process(lambda: self._begin(places, asked, summary))
             with progress_bar('Indexing', sum(job.source.size for job in jobs)) as advance:
                 for updates in self._updates(jobs):
                     from_main_process(partial(self._save, updates, summary))
                     advance(sum(update.share * update.source.size for update in updates))
+            from_main_process(lambda: note_missing(self.store, inputs, summary))
         return summary
 
     def search(
         self,
-        picture: Any,
+        picture: PictureLike,
         box: Sequence[float] | None = None,
-        at: float | None = None,
+        at: float | str | None = None,
         crop: bool = False,
+        rotate: int | None = None,
         **options: Any,
     ) -> list[Match]:
         """The best matches of one :class:`Question`. ``options`` are those of :meth:`look_up`."""
-        subject = find_subject(self.inferencer, Question(picture, box, at, crop))
+        subject = self.subject_of(Question(picture, box, at, crop, rotate))
         return self.look_up(self.embed(subject), **options)
+
+    def subject_of(self, question: Question) -> Subject:
+        """Unless the question says otherwise, an indexed file is turned as it was then."""
+        if question.rotate is None and isinstance(question.picture, str | Path):
+            question = question._replace(rotate=self.store.footage.rotation_at(question.picture))
+        return find_subject(self.inferencer, question)
 
     def embed(self, subject: Subject) -> dict[str, np.ndarray]:
         """A person's embedding under each bank that the index uses."""
@@ -125,12 +141,13 @@ class PersonIndex:
             threshold: The least similarity of a match.
             sources: Search only these files and folders.
         """
+        check_ranking(top, threshold)
         matches = []
         with self.store.transaction():
             gallery = self._gallery()
             if gallery.heights.keys() - embeddings.keys():
                 raise InputError(f'{self.folder}: uses a bank that the query lacks; search again')
-            chosen = None if sources is None else self.store.sources_under(_listed(sources))
+            chosen = None if sources is None else self.store.footage.under(_listed(sources))
             for hit in gallery.rank(embeddings, top, threshold, chosen):
                 person = self.store.person(hit.picture, hit.number)
                 start, end = (None, None) if person['time'] is None else (hit.start, hit.end)
@@ -138,10 +155,13 @@ class PersonIndex:
                 matches.append(Match(start=start, end=end, **verdict, **person))  # type: ignore[arg-type]
         return matches
 
-    def forget(self, sources: Paths) -> int:
-        """Delete all that came from these files and folders. Returns the number of files."""
+    def forget(self, sources: Paths | None = None, gone: bool = False) -> int:
+        """Delete all that came from these files and folders. Returns the number of files.
+
+        With ``gone``, only files that are missing or replaced are deleted, by default all such.
+        """
         self._loaded = None
-        return self.store.forget(_listed(sources))
+        return self.store.forget(None if sources is None else _listed(sources), gone)
 
     def _gallery(self) -> Gallery:
         """Read again whenever the index has changed."""
@@ -172,12 +192,13 @@ class PersonIndex:
     def _create(self) -> None:
         self._store = self._store or Store(self.folder, create=True)
 
-    def _begin(self, files: dict[str, str], asked: dict[str, Any], summary: Summary) -> list[Job]:
+    def _begin(self, places: list[Place], asked: dict[str, Any], summary: Summary) -> list[Job]:
+        self.store.compact()
         with self.store.transaction(write=True):
             self._check_model()
             folder, base = self.inferencer.folder.path.resolve(), str(self.model.base_id)
             self.store.use_model(folder, base, self._digests)
-            return plan(self.store, files, asked, summary)
+        return plan(self.store, places, asked, summary)
 
     def _updates(self, jobs: list[Job]) -> Iterator[list[Update]]:
         """The next updates of all processes, until each has done its share of the jobs."""
@@ -191,10 +212,13 @@ class PersonIndex:
             for update in updates:
                 if update.problem:
                     summary.problems.append(update.problem)
-                else:
-                    self.store.add(update.source, update.pictures, update.complete)
-                    summary.count(update)
+                    continue
+                source = update.source
+                number = self.store.add(source, update.pictures, update.complete, update.notes)
+                update.count_in(summary)
+                if update.complete:
+                    note_replaced(self.store, source, number, summary)
 
 
-def _listed(paths: Paths) -> Iterable[str | Path]:
-    return [paths] if isinstance(paths, str | Path) else paths
+def _listed(paths: Paths) -> list[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else list(paths)

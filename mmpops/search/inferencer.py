@@ -17,8 +17,8 @@ from mmpops.compat import config_folder
 from mmpops.engine.device import place
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.errors import InputError, blame
-from mmpops.files import write_json
-from mmpops.media.images import as_pixels, checked_boxes
+from mmpops.files import write_bytes, write_json
+from mmpops.media.images import as_pixels, checked_boxes, encoded
 from mmpops.media.listing import list_files
 from mmpops.progress_bar import with_progress
 from mmpops.registry import MODELS
@@ -26,7 +26,7 @@ from mmpops.visualization.matches import GREEN
 
 
 class PersonSearchInferencer(BaseInferencer):
-    """Build it once, then call it on a path, a folder, a BGR array or a list of them.
+    """Build it once, then call it on a path, a folder, a BGR array, a Pillow image or a list.
 
     >>> inferencer = PersonSearchInferencer('my_model')
     >>> people = inferencer('scene.jpg')['predictions'][0]
@@ -108,7 +108,7 @@ class PersonSearchInferencer(BaseInferencer):
         if self.show_progress:
             answers = iter(with_progress(answers, 'Inference', len(inputs)))
         for number, (pixels, sample) in enumerate(answers):
-            stem = 'array' if isinstance(inputs[number], np.ndarray) else Path(inputs[number]).stem
+            stem = Path(own).stem if isinstance(own := inputs[number], str | Path) else 'array'
             name, prediction = f'{number:06}_{stem[:50]}', self.postprocess(sample)
             results['predictions'].append(sample if return_datasamples else prediction)
             if saves_vis or return_vis or show:
@@ -117,8 +117,7 @@ class PersonSearchInferencer(BaseInferencer):
             if show:
                 drawing.show(name)
             if saves_vis:
-                Path(out_dir, 'vis').mkdir(parents=True, exist_ok=True)
-                drawing.save(Path(out_dir, 'vis', f'{name}.jpg'), quality=90)
+                write_bytes(Path(out_dir, 'vis', f'{name}.jpg'), encoded(drawing, 'JPEG', 90))
             if out_dir and not no_save_pred:
                 write_json(Path(out_dir, 'preds', f'{name}.json'), prediction)
             if print_result:

@@ -3,7 +3,11 @@
 import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from functools import reduce
+from numbers import Integral, Real
 from typing import Any
+
+from mmpops.errors import InputError
 
 MATCH_THRESHOLD = 0.55
 
@@ -14,6 +18,7 @@ class Match:
 
     Attributes:
         source: The file's absolute path.
+        state: ``present``, or else that file is ``missing`` or ``replaced`` by another.
         box: Corners, in the picture as a viewer shows it.
         similarity: Strangers score about 0, and nobody more than 1.
         match: Whether that reaches the threshold.
@@ -22,10 +27,10 @@ class Match:
         frame, time: Of the appearance's best sighting. ``None`` in an image.
         start, end: The times of its first and last sighting, in seconds.
         crop: A small JPEG of the person.
-        version: The file's size and time of change when it was indexed.
     """
 
     source: str
+    state: str
     box: list[float]
     similarity: float
     match: bool
@@ -36,11 +41,9 @@ class Match:
     start: float | None
     end: float | None
     crop: bytes = field(repr=False)
-    version: tuple[int, int] = field(repr=False)
 
     def to_json(self) -> dict[str, Any]:
-        hidden = 'crop', 'version'
-        return {k: v for k, v in asdict(self).items() if k not in hidden and v is not None}
+        return {k: v for k, v in asdict(self).items() if k != 'crop' and v is not None}
 
     @property
     def figure(self) -> str:
@@ -53,6 +56,24 @@ class Match:
         if self.start is None or self.end is None:
             return ''
         return ' to '.join(dict.fromkeys(map(clock, (self.start, self.end))))
+
+
+def check_ranking(top: object, threshold: object) -> None:
+    if not (isinstance(top, Integral) and int(top) > 0):
+        raise InputError(f'top must be a positive integer, not {top!r}')
+    if not (isinstance(threshold, Real) and -1 <= float(threshold) <= 1):
+        raise InputError(
+            f'the threshold is a similarity from -1 to 1, such as {MATCH_THRESHOLD}, '
+            f'not {threshold!r}'
+        )
+
+
+def to_seconds(moment: float | str) -> float:
+    """``83.5``, ``1:23.5`` or ``0:01:23.5``."""
+    try:
+        return reduce(lambda total, part: 60 * total + float(part), str(moment).split(':', 2), 0.0)
+    except ValueError:
+        raise InputError(f'{moment!r} is not a time such as 83.5 or 1:23.5') from None
 
 
 def box_text(box: Iterable[float]) -> str:

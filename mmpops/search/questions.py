@@ -2,22 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from mmpops.boxes import box_iou
 from mmpops.errors import InputError, blame
-from mmpops.media.images import as_pixels, checked_boxes, rescaled
-from mmpops.media.listing import is_video
+from mmpops.media.framing import is_narrow
+from mmpops.media.images import PictureLike, as_pixels, checked_boxes, rescaled
+from mmpops.media.listing import check_not_url, is_video
+from mmpops.media.turning import check_rotation, turned, turned_boxes
 from mmpops.media.video import Video
 from mmpops.models.detectors.dispatch import route_together
 from mmpops.search.inferencer import PersonSearchInferencer
-from mmpops.search.matches import box_text
+from mmpops.search.matches import box_text, to_seconds
 
 _DOMINANT_AREA = 4  # times that of anyone else
-_NARROWEST_SCENE = 240
+_CLEAR_SCORE, _SCORE_MARGIN = 0.75, 0.1  # of a person who is taken unasked; below the best
 _USUAL_HEIGHT = 112
 
 
@@ -25,20 +27,22 @@ class Question(NamedTuple):
     """Whom to search for.
 
     Attributes:
-        picture: The path of an image or a video, or a BGR array.
+        picture: The path of an image or a video, a BGR array or a Pillow image.
         box: The person's corners. Without it, the picture is a crop or shows one clear person.
-        at: For a video, the time in seconds.
+        at: For a video, the time: seconds, or text such as ``1:23.5``.
         crop: The whole picture is the person. By default this is recognised.
+        rotate: Degrees clockwise that turn the picture upright. ``box`` is not turned.
     """
 
-    picture: Any
+    picture: PictureLike
     box: Sequence[float] | None = None
-    at: float | None = None
+    at: float | str | None = None
     crop: bool = False
+    rotate: int | None = None
 
     @property
     def name(self) -> str:
-        return 'the array' if isinstance(self.picture, np.ndarray) else str(self.picture)
+        return str(self.picture) if isinstance(self.picture, str | Path) else 'the picture'
 
 
 class Subject(NamedTuple):
@@ -46,6 +50,12 @@ class Subject(NamedTuple):
 
     pixels: np.ndarray
     box: np.ndarray | None
+    rotate: int = 0
+
+    def upright(self) -> 'Subject':
+        size = self.pixels.shape[1::-1]
+        box = None if self.box is None else turned_boxes(self.box, size, self.rotate)
+        return Subject(turned(self.pixels, self.rotate), box)
 
 
 class AmbiguousScene(InputError):
@@ -57,30 +67,35 @@ class AmbiguousScene(InputError):
 
 def find_subject(inferencer: PersonSearchInferencer, question: Question) -> Subject:
     """Raises an error that lists the people found if it is unclear who is meant."""
-    pixels = _read(question)
+    pixels, rotate = _read(question), question.rotate or 0
+    check_rotation(rotate)
     if question.box is not None:
         if question.crop:
             raise InputError(f'{question.name}: a crop takes no box')
         with blame(question.name):
-            return Subject(pixels, checked_boxes([question.box], pixels)[0])
-    if question.crop or _is_crop(inferencer, pixels):
-        return Subject(pixels, None)
-    people = inferencer.forward([pixels])[0].pred_instances
-    boxes, scores = people.bboxes.numpy(), people.scores.numpy()
+            return Subject(pixels, checked_boxes([question.box], pixels)[0], rotate)
+    upright = turned(pixels, rotate)
+    if question.crop or _is_crop(inferencer, upright):
+        return Subject(pixels, None, rotate)
+    people = inferencer.forward([upright])[0].pred_instances
+    boxes = turned_boxes(people.bboxes.numpy(), upright.shape[1::-1], -rotate)
+    scores = people.scores.numpy()
     if not len(boxes):
         raise InputError(f'{question.name}: found nobody; give --box, or --crop if it is a crop')
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
     largest = areas.argmax()
-    if (_DOMINANT_AREA * areas > areas[largest]).sum() == 1:
-        return Subject(pixels, boxes[largest])
+    is_clear = scores[largest] >= max(_CLEAR_SCORE, scores.max() - _SCORE_MARGIN)
+    if is_clear and (_DOMINANT_AREA * areas > areas[largest]).sum() == 1:
+        return Subject(pixels, boxes[largest], rotate)
     order = np.argsort(boxes[:, 0])
     choices = ''.join(
         f'\n  --box {box_text(boxes[row])}   (person {number}, score {scores[row]:.2f})'
         for number, row in enumerate(order, 1)
     )
-    error = AmbiguousScene(
-        f'{question.name}: shows {len(boxes)} people. Choose one, from left to right:{choices}'
-    )
+    doubt = f'shows {len(boxes)} people. Choose one, from left to right'
+    if len(boxes) == 1:
+        doubt = 'shows nobody clearly. If this is the person, give the box'
+    error = AmbiguousScene(f'{question.name}: {doubt}:{choices}')
     error.pixels, error.boxes = pixels, boxes[order]
     raise error
 
@@ -90,7 +105,7 @@ def embed_subject(
 ) -> dict[str, np.ndarray]:
     """The embedding (C,) under each bank of ``heights``, which a crop is resized to."""
     model, embeddings, meta = inferencer.model, {}, {}
-    pixels, box = subject
+    pixels, box, _ = subject = subject.upright()
     if box is not None and model.router:
         meta = route_together(model, model.describe([inferencer.to_tensor(pixels)]))
     for bank, height in heights.items():
@@ -103,18 +118,20 @@ def embed_subject(
 
 def _read(question: Question) -> np.ndarray:
     if isinstance(question.picture, str | Path) and is_video(question.picture):
+        check_not_url(question.picture)
         if question.at is None:
             raise InputError(f'{question.name}: is a video; give the moment with --at')
-        return Video(question.picture).frame_at(question.at).pixels
+        return Video(question.picture).frame_at(to_seconds(question.at)).pixels
+    pixels = as_pixels(question.picture)
     if question.at is not None:
         raise InputError(f'{question.name}: is not a video, so it takes no time')
-    return as_pixels(question.picture)
+    return pixels
 
 
 def _is_crop(inferencer: PersonSearchInferencer, pixels: np.ndarray) -> bool:
     """An upright picture that is too small to be a scene, or that one person fills."""
     height, width = pixels.shape[:2]
-    if height <= width or width < _NARROWEST_SCENE:
+    if height <= width or is_narrow(width, height):
         return height > width
     staged, box = _staged(pixels, _USUAL_HEIGHT)
     people = inferencer.forward([staged], scale_factor=(1.0, 1.0))[0].pred_instances

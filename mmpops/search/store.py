@@ -1,61 +1,19 @@
-"""The index on disk: one SQLite database. Each change is one transaction."""
+"""The people in an index, and what they were found in."""
 
 import json
 import os
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmpops.errors import InputError, blame
-from mmpops.files import locked, write_bytes
+from mmpops.boxes import box_iou
+from mmpops.errors import InputError
+from mmpops.search.database import Database
+from mmpops.search.footage import Footage, Source
 
-FORMAT_VERSION = 1
-DATABASE = 'index.sqlite'
-BUSY = 'another process is changing it'
-
-_SCHEMA = f"""
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE model (folder BLOB, base TEXT);
-CREATE TABLE banks (name TEXT PRIMARY KEY, digest TEXT);
-CREATE TABLE sources (
-    id INTEGER PRIMARY KEY, path BLOB UNIQUE, size INTEGER, modified INTEGER, settings TEXT,
-    complete INTEGER, listed BLOB);
-CREATE INDEX sources_as_listed ON sources (listed);
-CREATE TABLE pictures (
-    id INTEGER PRIMARY KEY, source INTEGER REFERENCES sources ON DELETE CASCADE, frame INTEGER,
-    time REAL, bank TEXT, unfamiliar INTEGER, count INTEGER, height REAL);
-CREATE INDEX pictures_in_order ON pictures (source, frame);
-CREATE TABLE people (
-    picture INTEGER PRIMARY KEY REFERENCES pictures ON DELETE CASCADE, boxes BLOB, scores BLOB,
-    embeddings BLOB);
-CREATE TABLE crops (
-    picture INTEGER REFERENCES pictures ON DELETE CASCADE, number INTEGER, jpeg BLOB,
-    PRIMARY KEY (picture, number))
-"""
-_UNDER = 'SELECT id FROM sources WHERE {0} = :path OR ({0} > :inside AND {0} < :after)'
-
-
-class Source(NamedTuple):
-    """A file as it was when it was indexed, and the settings that it was indexed with.
-
-    ``path`` has its links resolved, and ``listed`` is the absolute path under which it was found.
-    """
-
-    path: str
-    size: int
-    modified: int
-    settings: dict[str, Any]
-    listed: str = ''
-
-
-def version_of(path: str | Path) -> tuple[int, int]:
-    """A file's size and time of change."""
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns
+_SAME_SIGHTING = 0.9  # the least overlap of two boxes, and the least cosine of their embeddings
 
 
 class Picture(NamedTuple):
@@ -79,59 +37,21 @@ class Picture(NamedTuple):
     crops: list[bytes]
 
 
-class Store:
-    """Opens an index folder. It may be read and written by several processes at once."""
+class Store(Database):
+    """An index, without the model that fills it."""
 
     def __init__(self, folder: str | Path, create: bool = False) -> None:
-        self.folder = Path(folder)
-        if not (self.folder / DATABASE).is_file():
-            if not create:
-                raise InputError(f'{self.folder}: is not an index: it has no {DATABASE}')
-            if self.folder.exists() and (self.folder.is_file() or any(self.folder.iterdir())):
-                raise InputError(f'{self.folder}: is neither an index nor an empty folder')
-            with blame(self.folder):
-                self.folder.mkdir(parents=True, exist_ok=True)
-        with self._blamed():
-            self._db = sqlite3.connect(self.folder / DATABASE, timeout=600, isolation_level=None)
-            for pragma in ('page_size = 16384', 'foreign_keys = ON', 'secure_delete = ON'):
-                self._db.execute(f'PRAGMA {pragma}')
-        with self.transaction(write=create):
-            (version,) = self._db.execute('PRAGMA user_version').fetchone()
-            if version > FORMAT_VERSION:
-                raise InputError(
-                    f'{self.folder}: has format version {version}, newer than {FORMAT_VERSION}; '
-                    'upgrade mmpops'
-                )
-            if not version and not create:
-                raise InputError(f'{self.folder}: holds no index yet')
-            for statement in () if version else _SCHEMA.split(';'):
-                self._db.execute(statement)
-        if create and not version:  # it holds pictures of people
-            write_bytes(self.folder / '.gitignore', b'*\n')
-
-    @contextmanager
-    def transaction(self, write: bool = False) -> Iterator[None]:
-        """All calls inside see one state, and their changes are kept together or not at all."""
-        if self._db.in_transaction:
-            yield
-            return
-        with self._blamed(), self._db:
-            self._db.execute('BEGIN IMMEDIATE' if write else 'BEGIN')
-            yield
-
-    def state(self) -> tuple[int, int]:
-        """Differs after any change, by any process."""
-        self._all('SELECT count(*) FROM model')  # takes the transaction's lock
-        return self._all('PRAGMA data_version')[0][0], self._db.total_changes
+        super().__init__(folder, create)
+        self.footage = Footage(self)
 
     def model(self) -> tuple[str, str] | None:
         """The folder and base of the model that last added to the index."""
-        rows = self._all('SELECT folder, base FROM model')
+        rows = self.all('SELECT folder, base FROM model')
         return (os.fsdecode(rows[0][0]), rows[0][1]) if rows else None
 
     def banks(self) -> dict[str, str]:
         """The digest of each bank that a picture went through."""
-        return dict(self._all('SELECT * FROM banks WHERE name IN (SELECT bank FROM pictures)'))
+        return dict(self.all('SELECT * FROM banks WHERE name IN (SELECT bank FROM pictures)'))
 
     def use_model(self, folder: Path, base: str, digests: dict[str, str]) -> None:
         with self.transaction(write=True):
@@ -139,28 +59,28 @@ class Store:
             self._db.execute('INSERT INTO model VALUES (?, ?)', (bytes(folder), base))
             self._db.executemany('INSERT OR REPLACE INTO banks VALUES (?, ?)', digests.items())
 
-    def progress_of(self, path: str) -> tuple[Source, bool, int | None] | None:
-        """A source as it is stored, whether it is complete, and its last stored frame."""
-        query = """SELECT size, modified, settings, complete,
-            (SELECT max(frame) FROM pictures WHERE source = sources.id)
-            FROM sources WHERE path = ?"""
-        for size, modified, settings, complete, frame in self._all(query, [os.fsencode(path)]):
-            return Source(path, size, modified, json.loads(settings)), bool(complete), frame
-        return None
+    def progress_of(self, source: int) -> tuple[int, int]:
+        """How many pictures of a source are stored, and the last frame among them, or -1."""
+        query = 'SELECT count(*), ifnull(max(frame), -1) FROM pictures WHERE source = ?'
+        return self.all(query, [source])[0]
 
-    def add(self, source: Source, pictures: Sequence[Picture], complete: bool) -> None:
-        """Append pictures to a source. What is stored of another version of it is deleted."""
-        key = os.fsencode(source.path), source.size, source.modified, json.dumps(source.settings)
+    def add(
+        self,
+        source: Source,
+        pictures: Sequence[Picture],
+        complete: bool,
+        notes: Sequence[str] = (),
+    ) -> int:
+        """Append pictures to a source, and return its number.
+
+        What is stored of it under other settings is deleted.
+        """
         run = self._db.execute
         with self.transaction(write=True):
-            run(
-                'DELETE FROM sources WHERE path = ? AND (size, modified, settings) != (?, ?, ?)',
-                key,
-            )
-            run('INSERT OR IGNORE INTO sources VALUES (NULL, ?, ?, ?, ?, 0, NULL)', key)
-            ((number,),) = self._all('SELECT id FROM sources WHERE path = ?', key[:1])
-            state = complete, os.fsencode(source.listed), number
-            run('UPDATE sources SET complete = ?, listed = ? WHERE id = ?', state)
+            for (number,) in self.all('SELECT id FROM sources WHERE digest = ?', [source.digest]):
+                if self.footage.described(number)[1] != source.settings:
+                    run('DELETE FROM pictures WHERE source = ?', [number])
+            number = self.footage.save(source, complete, notes)
             for p in pictures:
                 row = number, p.frame, p.time, p.bank, p.unfamiliar, len(p.boxes), p.height
                 picture = run(
@@ -173,48 +93,60 @@ class Store:
                 )
                 crops = ((picture, *numbered) for numbered in enumerate(p.crops))
                 self._db.executemany('INSERT INTO crops VALUES (?, ?, ?)', crops)
+        return number
 
-    def sources_under(self, paths: Iterable[str | Path]) -> list[int]:
-        """The numbers of the sources that are these files or lie in these folders."""
-        numbers: set[int] = set()
-        for path in paths:
-            rows = []
-            for spelling in (os.path.realpath, os.path.abspath) if str(path) else ():
-                own = os.fsencode(spelling(os.path.expanduser(path)))
-                inside, after = (
-                    own.rstrip(os.sep.encode()) + bytes([ord(os.sep) + n]) for n in (0, 1)
-                )
-                for column in ('path', 'listed'):
-                    rows += self._all(
-                        _UNDER.format(column), dict(path=own, inside=inside, after=after)
-                    )
-            if not rows:
-                raise InputError(f'{self.folder}: holds nothing from {str(path)!r}')
-            numbers.update(number for (number,) in rows)
-        return sorted(numbers)
+    def repeats(self, source: int, earlier: int) -> bool:
+        """Whether a source has every sighting of an earlier one, as a grown recording has.
 
-    def forget(self, paths: Iterable[str | Path]) -> int:
-        """Delete sources and overwrite their bytes. Returns how many there were."""
-        with locked(self.folder, BUSY):
-            with self.transaction(write=True):
-                numbers = self.sources_under(paths)
-                self._db.executemany('DELETE FROM sources WHERE id = ?', zip(numbers))
-            self._all('VACUUM')
+        A video's last picture may be left over, since its interval was not yet whole.
+        """
+        people = 'SELECT frame, boxes, embeddings FROM pictures JOIN people ON picture = id'
+        count, last = self.progress_of(earlier)
+        for frame, *old in self._db.execute(f'{people} WHERE source = ? AND count', [earlier]):
+            new = self.all(f'{people} WHERE source = ? AND frame IS ? AND count', (source, frame))
+            may_lack = count > 1 and frame == last and self.progress_of(source)[1] > last
+            if not (_are_among(old, new[0][1:]) if new else may_lack):
+                return False
+        return True
+
+    def forget(self, paths: Iterable[str | Path] | None, only_gone: bool = False) -> int:
+        """Delete the sources at these paths, and overwrite their bytes.
+
+        Returns how many there were. ``only_gone`` spares those whose file is still there.
+        """
+        if paths is None and not only_gone:
+            raise InputError('name the files or folders to forget, or add --gone')
+        with self.writing():
+            self.compact()
+            numbers = self._sources() if paths is None else self.footage.under(paths, True)
+            if only_gone:
+                numbers = [n for n in numbers if self.footage.whereabouts(n)[1] != 'present']
+            if numbers:
+                with self.transaction(write=True):
+                    self.footage.delete(numbers)
+                    self.plan_compaction()
+                self.compact()
         return len(numbers)
 
     def summary(self) -> list[dict[str, Any]]:
-        """One entry a source."""
-        query = """SELECT path, complete, count(pictures.id), total(count),
+        """One entry a source, in the order of their paths."""
+        query = """SELECT sources.id, complete, notes, count(pictures.id), total(count),
             group_concat(DISTINCT bank) FROM sources LEFT JOIN pictures ON source = sources.id
-            GROUP BY sources.id ORDER BY path"""
-        return [
-            dict(source=os.fsdecode(path), pictures=pictures, people=int(people))
-            | dict(domains=sorted(banks.split(',')) if banks else [], complete=bool(complete))
-            for path, complete, pictures, people, banks in self._all(query)
-        ]
+            GROUP BY sources.id"""
+        entries = []
+        with self.transaction():
+            for number, complete, notes, pictures, people, banks in self.all(query):
+                (path, *copies), state = self.footage.whereabouts(number)
+                entries.append(
+                    dict(source=path, pictures=pictures, people=int(people))
+                    | dict(domains=sorted(banks.split(',')) if banks else [])
+                    | dict(complete=bool(complete), state=state, copies=copies)
+                    | dict(notes=json.loads(notes))
+                )
+        return sorted(entries, key=lambda entry: os.fsencode(entry['source']))
 
     def count_unfinished(self) -> int:
-        return self._all('SELECT count(*) FROM sources WHERE NOT complete')[0][0]
+        return self.all('SELECT count(*) FROM sources WHERE NOT complete')[0][0]
 
     def pictures(self, banks: Sequence[str]) -> np.ndarray:
         """All pictures as a record array, by source and time. ``bank`` indexes ``banks``."""
@@ -231,24 +163,27 @@ class Store:
         return self._db.execute('SELECT picture, embeddings FROM people')
 
     def person(self, picture: int, number: int) -> dict[str, Any]:
-        query = """SELECT path, size, modified, frame, time, bank, boxes, scores, jpeg
-            FROM pictures JOIN sources ON source = sources.id
-            JOIN people ON people.picture = pictures.id JOIN crops ON crops.picture = pictures.id
-            WHERE pictures.id = ? AND number = ?"""
-        (row,) = self._all(query, (picture, number))
-        path, size, modified, frame, time, bank, boxes, scores, crop = row
+        query = """SELECT source, frame, time, bank, boxes, scores, jpeg FROM pictures
+            JOIN people ON people.picture = id JOIN crops ON crops.picture = id
+            WHERE id = ? AND number = ?"""
+        ((source, frame, time, bank, boxes, scores, crop),) = self.all(query, (picture, number))
         box = np.frombuffer(boxes, '<f4').reshape(-1, 4)[number].tolist()
         score = float(np.frombuffer(scores, '<f4')[number])
-        where = dict(source=os.fsdecode(path), version=(size, modified), frame=frame, time=time)
+        (path, *_), state = self.footage.whereabouts(source)
+        where = dict(source=path, state=state, frame=frame, time=time)
         return dict(where, box=box, score=score, domain=bank, crop=crop)
 
-    def _all(self, query: str, values: Any = ()) -> list[Any]:
-        with self._blamed():
-            return self._db.execute(query, values).fetchall()
+    def _sources(self) -> list[int]:
+        return [number for (number,) in self.all('SELECT id FROM sources')]
 
-    @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise InputError(f'{self.folder / DATABASE}: {error}') from error
+
+def _are_among(people: Sequence[bytes], others: Sequence[bytes]) -> bool:
+    """Each is the stored boxes and embeddings of one picture."""
+    first, second = (np.frombuffer(own[0], '<f4').reshape(-1, 4) for own in (people, others))
+    looks = [
+        np.frombuffer(own[1], '<f2').reshape(len(boxes), -1).astype(np.float32)
+        for own, boxes in ((people, first), (others, second))
+    ]
+    lengths = np.outer(*(np.linalg.norm(own, axis=1) for own in looks))
+    is_alike = looks[0] @ looks[1].T >= _SAME_SIGHTING * lengths
+    return bool((is_alike & (box_iou(first[:, None], second) >= _SAME_SIGHTING)).any(1).all())

@@ -12,7 +12,8 @@ from mmpops.datasets.records import Query, Split
 from mmpops.evaluation.results import Results
 from mmpops.evaluation.scoring import SCORE_THRESHOLD
 from mmpops.evaluation.search import Context, Ranking, rankings
-from mmpops.media.images import read_image
+from mmpops.files import write_bytes
+from mmpops.media.images import encoded, read_image
 from mmpops.registry import VISUALIZERS
 from mmpops.visualization.matches import BLUE, GREEN, RED, Panel, draw_panels
 
@@ -38,11 +39,10 @@ class PersonSearchVisualizer(Visualizer):
     ) -> None:
         """Write ``query_<number>.jpg`` for the first queries."""
         results = results.matched_to(split, SCORE_THRESHOLD)
-        folder.mkdir(parents=True, exist_ok=True)
         pairs = zip(split.queries, rankings(split, results, cbgm=cbgm))
         for number, pair in enumerate(islice(pairs, self.max_queries)):
             sheet = draw_ranking(split, results, *pair, self.top)
-            sheet.save(folder / f'query_{number:04}.jpg', quality=90)
+            write_bytes(folder / f'query_{number:04}.jpg', encoded(sheet, 'JPEG', 90))
 
 
 def draw_ranking(

@@ -1,9 +1,11 @@
 import json
+import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
-from helpers import ROOT, run
+from helpers import ROOT, pictures_of, run
 from PIL import Image
 
 from mmpops.models import PoPS
@@ -92,3 +94,40 @@ def test_demo_ends_with_a_table_and_a_picture(tmp_path, capsys, monkeypatch):
     test = 'test', ROOT / 'configs/pops/pops_swin-t_demo.py', 'work_dirs/demo/model'
     assert run(capsys, *test, '--show-dir', 'shown', '--cfg-options', *options)[0] == 0
     assert (tmp_path / 'shown/night/query_0000.jpg').exists()
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(index, footage):
+    (footage / 'walk.mp4').rename(footage / '门.mp4')
+    index.add(footage)
+    command = [sys.executable, '-m', 'mmpops', 'sources', index.folder]
+    out = subprocess.check_output(command, env=dict(os.environ, PYTHONIOENCODING='latin-1'))
+    assert rb'\u95e8.mp4' in out
+
+
+def test_sideways_and_thermal_data_score_as_their_plain_twin(model, toy_data, tmp_path, capsys):
+    def evaluate(name, change, move=lambda *box: box, *flags):
+        content = json.loads((toy_data / 'park/test.json').read_text())
+        (tmp_path / name / 'images').mkdir(parents=True)
+        for image, pixels in zip(content['images'], pictures_of(toy_data / 'park')):
+            grey = pixels[..., 1].copy()
+            grey[:3, :3], grey[-3:, -3:] = 0, 255
+            image.update(file_name=f'{image["id"]}.png', width=None)
+            Image.fromarray(change(grey)).save(tmp_path / name / 'images' / image['file_name'])
+        for annotation in content['annotations']:
+            annotation['bbox'] = list(move(*annotation['bbox']))
+        (tmp_path / name / 'test.json').write_text(json.dumps(content))
+        out = '--out', tmp_path / f'{name}.npz'
+        assert run(capsys, 'eval', model, tmp_path / name, *out, *flags)[0] == 0
+        return np.load(out[1])
+
+    plain = evaluate('plain', lambda grey: grey)
+    thermal = evaluate('thermal', lambda grey: 7000 + 2 * grey.astype(np.uint16))
+    side = evaluate('side', np.rot90, lambda x, y, w, h: (y, 224 - x - w, h, w), '--rotate', 90)
+    for other in (thermal, side):
+        for name in ('embeddings', 'query_embeddings'):
+            assert np.allclose(other[name], plain[name], atol=1e-4)
+    assert np.allclose(
+        side['boxes'],
+        [0, 224, 0, 224] + [1, -1, 1, -1] * plain['boxes'][:, [1, 2, 3, 0]],
+        atol=1e-3,
+    )

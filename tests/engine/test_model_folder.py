@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 import torch
-from helpers import small_config, small_model
+from helpers import run, small_config, small_model
 
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.errors import InputError
@@ -50,7 +50,7 @@ def test_a_shard_from_another_base_is_named(folder, tmp_path):
 @pytest.mark.parametrize(
     ('change', 'cause'),
     [
-        (lambda m: m.update(format_version=2), 'format version 2'),
+        (lambda m: m.update(format_version=3), 'format version 3'),
         (lambda m: m.update(domains=['../base']), 'cannot name a domain'),
         (lambda m: m['model']['neck'].update(type='builtins.print'), 'not registered'),
         (lambda m: m['model']['test_cfg']['rcnn']['nms'].update(type='print'), 'not registered'),
@@ -85,3 +85,31 @@ def test_a_failed_write_leaves_the_model_as_it_was(folder, monkeypatch):
     with pytest.raises(InputError, match='No space'):
         folder.save_domain(model, 'park', replace=True)
     assert files() == before
+
+
+@pytest.mark.parametrize('name', ['base.safetensors', 'prompts/park.safetensors'])
+@pytest.mark.parametrize('share', [0.5, 0.99])
+def test_one_wrong_bit_is_noticed(folder, name, share):
+    content = bytearray((folder.path / name).read_bytes())
+    content[int(share * len(content))] ^= 1
+    (folder.path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f'{name}: is damaged'):
+        folder.load()
+
+
+def test_a_changed_input_size_is_noticed_and_not_copied(folder, finished_run, tmp_path, capsys):
+    other = shutil.copytree(finished_run / 'model', tmp_path / 'other')
+    folder.shard('park').write_bytes(folder.shard('park').read_bytes().replace(b'[224', b'[324', 1))
+    assert 'park.safetensors: is damaged' in run(capsys, 'info', folder.path)[2]
+    assert 'is damaged' in run(capsys, 'copy', folder.path, 'park', other, '--overwrite')[2]
+
+
+@pytest.mark.parametrize(
+    ('trained', 'opened'), [('mixed', 'auto'), ('bf16', 'auto'), ('fp32',) * 2]
+)
+def test_forced_half_precision_does_not_follow_a_model(folder, tmp_path, trained, opened):
+    new = ModelFolder(tmp_path / 'new')
+    new.save_base(small_model(0), small_config(**{'model.precision': trained}).model)
+    assert json.loads((new.path / 'manifest.json').read_text())['model']['precision'] == opened
+    edit_manifest(folder, lambda manifest: manifest['model'].update(precision=trained))
+    assert folder.load().precision == opened

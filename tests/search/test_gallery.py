@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mmpops.search.footage import Place, Source
 from mmpops.search.gallery import Gallery
 from mmpops.search.matches import Match, clock
-from mmpops.search.store import Picture, Source, Store
+from mmpops.search.store import Picture, Store
 
 QUERY = dict(a=np.array([1.0, 0]), b=np.array([0, 1.0]))
 PRIORS = dict(a=(0, 0.1), b=(0.5, 0.1))
@@ -24,7 +25,7 @@ def gallery_of(folder, **files):
             )
             for number, (time, bank, x) in enumerate(frames)
         ]
-        store.add(Source(name, 1, 1, {}), pictures, True)
+        store.add(Source(name, [Place(name, name, 1, 1, 1)], {}), pictures, True)
     with store.transaction():
         return Gallery(store, 2, PRIORS)
 

@@ -1,15 +1,17 @@
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 import torch
 from filelock import FileLock
-from helpers import pictures_of, run, write_video
+from helpers import BOX, contents, pictures_of, run, write_video
 from PIL import Image
 
 from mmpops.datasets import read_split
@@ -17,36 +19,9 @@ from mmpops.engine.testing import Tester
 from mmpops.errors import InputError
 from mmpops.evaluation.search import rankings
 from mmpops.search import PersonIndex
+from mmpops.search.footage import Place, Source
 from mmpops.search.questions import Question, find_subject
-from mmpops.search.store import Source, Store
-
-BOX = '--box', 20, 10, 50, 90
-
-
-@pytest.fixture
-def footage(toy_data, tmp_path):
-    """Two cameras with an image of one name each, and a video of 4 s."""
-    for camera, domain in (('gate', 'park'), ('gate2', 'station')):
-        (tmp_path / 'footage' / camera).mkdir(parents=True)
-        Image.fromarray(pictures_of(toy_data / domain)[0][..., ::-1]).save(
-            tmp_path / 'footage' / camera / '1.PNG'
-        )
-    write_video(tmp_path / 'footage/walk.mp4', pictures_of(toy_data / 'night') * 5, crf=5)
-    return tmp_path / 'footage'
-
-
-@pytest.fixture
-def index(model, footage, tmp_path):
-    index = PersonIndex(tmp_path / 'index', model)
-    index.add(footage)
-    return index
-
-
-def contents(index):
-    with sqlite3.connect(index.folder / 'index.sqlite') as database:
-        query = """SELECT path, frame, time, bank, boxes, embeddings FROM sources JOIN pictures ON
-            source = sources.id JOIN people ON picture = pictures.id ORDER BY path, frame"""
-        return database.execute(query).fetchall()
+from mmpops.search.store import Store
 
 
 @pytest.mark.parametrize('banks', [['park'] * 8, ['park', 'night'] * 4])
@@ -70,8 +45,6 @@ def test_what_is_unchanged_is_skipped(index, footage):
         index.add([footage, footage / 'gate/../walk.mp4']).unchanged,
         index.add(footage).files,
     ) == (3, 0)
-    shutil.copy(footage / 'gate2/1.PNG', footage / 'gate/1.PNG')
-    assert (index.add(footage).pictures, index.store.summary()[0]['domains']) == (1, ['station'])
     assert (index.add(footage, rate=2).pictures, index.add(footage).pictures) == (8, 0)
 
 
@@ -96,53 +69,14 @@ def test_an_interrupted_video_goes_on_where_it_was(model, footage, tmp_path, mon
 
 def test_unreadable_files_are_named_skipped_and_counted(model, footage, tmp_path, capsys):
     for name in ('bad.jpg', 'bad.mp4'):
-        (footage / name).write_bytes(b'nothing')
+        (footage / name).write_text(name)
+    os.mkfifo(footage / 'pipe.jpg')
     (footage / 'gone.jpg').symlink_to(tmp_path / 'gone.jpg')
     status, out, error = run(capsys, 'index', model, footage, '--out', tmp_path / 'index')
-    assert status == 0 and '3 indexed, 0 unchanged, 3 unreadable' in out
-    assert all(f'{name}: ' in error for name in ('bad.jpg', 'bad.mp4', 'gone.jpg'))
+    assert status == 0 and '3 indexed, 0 unchanged, 4 unreadable' in out
+    assert all(f'{name}: ' in error for name in ('bad.jpg', 'bad.mp4', 'gone.jpg', 'pipe.jpg'))
     assert run(capsys, 'index', model, footage / 'bad.jpg', '--out', tmp_path / 'index')[0] == 1
     assert 'neither an index nor' in run(capsys, 'index', model, footage, '--out', footage)[2]
-
-
-def test_forgetting_leaves_no_trace_on_disk(index, footage, capsys):
-    def traces():
-        (match,) = index.search(footage / 'gate/1.PNG', BOX[1:], top=1, sources=footage / 'gate')
-        return [match.crop[-100:], contents(index)[0][-1][:64]]
-
-    def on_disk():
-        stored = b''.join(file.read_bytes() for file in index.folder.iterdir())
-        return [secret in stored for secret in secrets]
-
-    secrets = traces()  # of a version that is then replaced
-    Image.open(footage / 'gate/1.PNG').rotate(180).save(footage / 'gate/1.PNG')
-    assert all(on_disk())
-    index.add(footage)
-    secrets += [*traces(), b'gate/1.PNG']
-    shutil.rmtree(footage / 'gate')
-    assert 'of 1 file.' in run(capsys, 'forget', index.folder, footage / 'gate')[1]
-    assert not any(on_disk())
-    found = index.search(footage / 'walk.mp4', BOX[1:], at=1, top=99)
-    assert {match.source for match in found} == {
-        str(footage / n) for n in ('gate2/1.PNG', 'walk.mp4')
-    }
-    assert (
-        'holds nothing from'
-        in run(capsys, 'forget', index.folder, footage / 'gate2', footage / 'g')[2]
-    )
-    assert len(json.loads(run(capsys, 'sources', index.folder, '--json')[1])) == 2
-
-
-def test_a_linked_file_belongs_to_both_of_its_folders(index, footage, tmp_path):
-    (tmp_path / 'cache').mkdir()
-    for folder in ('footage', 'cache'):
-        shutil.copy(footage / 'walk.mp4', tmp_path / 'cache/blob')
-        (footage / 'gate' / f'{folder}.mp4').symlink_to(tmp_path / 'cache/blob')
-        (footage / 'gate' / f'{folder}.heic').touch()
-        assert index.add(footage / 'gate').ignored['.heic'] > 0
-        assert [own['pictures'] for own in index.store.summary() if 'blob' in own['source']] == [4]
-        index.forget(tmp_path / folder)
-        assert not any('blob' in own['source'] for own in index.store.summary())
 
 
 def test_an_empty_path_is_not_the_current_folder(index, footage, monkeypatch):
@@ -194,8 +128,8 @@ def test_the_command_answers_one_query_or_several(index, footage, tmp_path, caps
     assert all(
         'frame' not in found for found in ask(tmp_path / 'crop.png', '--source', footage / 'gate')
     )
-    assert ask(tmp_path / 'crop.png', '--threshold', 99, '--matches-only') == []
-    out = run(capsys, 'search', index.folder, tmp_path / 'crop.png', '--threshold', 99)[1]
+    assert ask(tmp_path / 'crop.png', '--threshold', 1, '--matches-only') == []
+    out = run(capsys, 'search', index.folder, tmp_path / 'crop.png', '--threshold', 1)[1]
     assert 'a crop\nNo match' in out
 
 
@@ -208,6 +142,10 @@ def test_an_unclear_query_says_what_it_needs(index, footage, capsys):
     assert 'takes no time' in error(image, '--at', 1)
     assert 'is not x1 y1 x2 y2 in 224 x 112' in error(image, '--box', 50, 10, 30, 80)
     assert 'once or 3 times' in error(image, image, image, *BOX, *BOX)
+    assert 'is in fractions' in error(image, '--box', 0.1, 0.1, 0.3, 0.9)
+    assert 'is not a time' in error(video, '--at', 'noon')
+    for threshold in (55, 'nan'):
+        assert 'from -1 to 1' in error(image, *BOX, '--threshold', threshold)
     assert 'would be overwritten' in error(image, *BOX, '--png', image)
 
 
@@ -215,9 +153,10 @@ def test_an_unclear_query_says_what_it_needs(index, footage, capsys):
     ('people', 'chosen'),
     [
         ([(30, 0.9)], 0),
-        ([(9, 0.99), (60, 0.8)], 1),
+        ([(9, 0.99), (60, 0.95)], 1),
+        ([(9, 0.99), (60, 0.8)], None),  # a large piece of wall, behind a person
         ([(60, 0.8), (30, 0.9)], None),
-        ([(30, 0.6)], 0),
+        ([(30, 0.6)], None),
         ([(30, 0.68), (30, 0.6)], None),
     ],
 )
@@ -227,9 +166,8 @@ def test_only_one_clear_person_needs_no_box(people, chosen):
     detector = SimpleNamespace(forward=lambda _: [SimpleNamespace(pred_instances=found)])
     question = Question(np.zeros((90, 120, 3), np.uint8))
     if chosen is None:
-        with pytest.raises(
-            InputError, match=r'shows 2 people.*\n  --box 0 0 .0 80 .*\n  --box 0 0 .0 80'
-        ):
+        listed = r'\n  --box 0 0 \d+ 80 .*' * len(people)
+        with pytest.raises(InputError, match=f'shows (2 people|nobody clearly).*{listed}'):
             find_subject(detector, question)
     else:
         assert find_subject(detector, question).box.tolist() == boxes[chosen].tolist()
@@ -245,7 +183,7 @@ def test_an_ambiguous_scene_is_drawn_to_choose_from(index, footage, tmp_path, ca
 def test_a_search_says_if_a_file_is_unfinished(index, footage, capsys):
     command = 'search', index.folder, footage / 'gate/1.PNG', *BOX
     assert 'partly' not in run(capsys, *command)[2]
-    index.store.add(Source('/cut.mp4', 1, 1, {}), [], complete=False)
+    index.store.add(Source('digest', [Place('/cut.mp4', '', 1, 1, 1)], {}), [], complete=False)
     assert 'Only partly indexed: 1 of' in run(capsys, *command)[2]
 
 
@@ -260,8 +198,8 @@ def test_a_second_writer_and_a_damaged_or_newer_index_are_refused(index, footage
         with FileLock(index.folder / '.lock'), pytest.raises(InputError, match='another process'):
             call(footage)
     database = index.folder / 'index.sqlite'
-    sqlite3.connect(database).execute('PRAGMA user_version = 2')
-    assert 'format version 2' in run(capsys, 'sources', index.folder)[2]
+    sqlite3.connect(database).execute('PRAGMA user_version = 3')
+    assert 'format version 3' in run(capsys, 'sources', index.folder)[2]
     os.truncate(database, 20_000)
     assert (
         'index.sqlite: database disk image is malformed' in run(capsys, 'sources', index.folder)[2]
@@ -270,7 +208,7 @@ def test_a_second_writer_and_a_damaged_or_newer_index_are_refused(index, footage
 
 def test_the_page_shows_names_as_text_and_outlives_the_footage(index, footage, tmp_path, capsys):
     name = '<img src=x onerror=alert(1)> & \'"{{ 7*7 }}%s.png'
-    shutil.copy(footage / 'gate/1.PNG', footage / name)
+    (footage / 'gate/1.PNG').rename(footage / name)
     index.add(footage)
     shutil.rmtree(footage / 'gate2')
     outputs = '--html', tmp_path / 'page.html', '--png', tmp_path / 'sheet.png', '--json'
@@ -284,9 +222,79 @@ def test_the_page_shows_names_as_text_and_outlives_the_footage(index, footage, t
         page, requests = playwright.chromium.launch(executable_path=chromium).new_page(), []
         page.on('request', lambda request: requests.append(request.url))
         page.goto((tmp_path / 'page.html').as_uri())
-        assert page.locator('.source').all_inner_texts() == [match['source'] for match in found]
+        names = [os.path.relpath(match['source'], footage) for match in found]
+        assert page.locator('.source').all_inner_texts() == names
+        assert str(tmp_path) not in page.content()
         assert page.locator('h2').inner_text().endswith(name)
         loaded = page.evaluate('[...document.images].map(image => image.naturalWidth > 0)')
         assert loaded == [True] * (1 + 2 * len(found))
         assert page.get_by_text('The file is gone').count() == 6
         assert [url for url in requests if not url.startswith('data:')] == [page.url]
+
+
+def test_python_takes_what_the_command_takes(index, footage):
+    video, image = footage / 'walk.mp4', footage / 'gate/1.PNG'
+    assert index.search(video, BOX[1:], at='0:01.5') == index.search(video, BOX[1:], at=1.5)
+    assert index.search(Image.open(image), BOX[1:]) == index.search(image, BOX[1:])
+    with pytest.raises(InputError, match='one path, BGR array or Pillow image, not a list'):
+        index.search([image, image])
+    with pytest.raises(InputError, match='top must be a positive integer'):
+        index.search(image, BOX[1:], top=0)
+
+
+def test_what_is_read_in_part_is_kept_named_and_done(model, toy_data, tmp_path, capsys):
+    pictures, footage = pictures_of(toy_data / 'night'), tmp_path / 'footage'
+    footage.mkdir()
+    whole = write_video(footage / 'cut.mkv', pictures * 5, codec='mjpeg', strict=-1).read_bytes()
+    starts = [found.start() for found in re.finditer(b'\xff\xd8\xff', whole)]
+    damaged = bytearray(whole[: starts[32]])
+    for start in starts[10:21]:
+        damaged[start : start + 1500] = bytes(1500)
+    (footage / 'cut.mkv').write_bytes(damaged)
+    first, second = map(Image.fromarray, pictures[:2])
+    first.save(footage / 'pages.tif', save_all=True, append_images=[second])
+    first.crop((0, 0, 40, 100)).save(footage / 'crop.png')
+    (footage / 'phone.heic').touch()
+    command = 'index', model, footage, '--out', tmp_path / 'index'
+    _, out, error = run(capsys, *command)
+    notes = 'cut.mkv: is cut off after 3.2 of 4.0 s', 'damaged: 1 of 4', 'pages.tif: holds 2'
+    assert all(note in error for note in notes)
+    assert '1 .heic' in out and '1 pictures are small and upright' in out
+    assert [row[1] for row in contents(Store(tmp_path / 'index')) if row[2] is not None] == [
+        0,
+        21,
+        30,
+    ]
+    assert '0 indexed, 3 unchanged' in run(capsys, *command)[1]
+    listing = run(capsys, 'sources', tmp_path / 'index')[1]
+    assert all(note in listing for note in notes) and 'unfinished' not in listing
+
+
+def test_a_stream_is_refused_with_the_way_to_record_it(index, model, capsys):
+    url = 'rtsp://admin:secret@camera.invalid/stream.mp4'
+    for command in (
+        ('index', model, url, '--out', index.folder),
+        ('search', index.folder, url, '--at', 1),
+        ('learn', model, url, '--name', 'gate'),
+        ('check', url),
+    ):
+        status, _, error = run(capsys, *command)
+        assert status == 1 and 'ffmpeg -i URL' in error and 'secret' not in error
+
+
+@pytest.mark.parametrize('name', ['side.png', 'side.mkv'])
+def test_sideways_footage_is_turned_and_its_boxes_turned_back(model, toy_data, tmp_path, name):
+    upright, found = pictures_of(toy_data / 'park')[0], {}
+    for rotate, box in ((0, (20, 10, 50, 90)), (90, (10, 174, 90, 204))):
+        pixels, path = np.rot90(upright, rotate // 90).copy(), tmp_path / f'{rotate}{name}'
+        at = 0 if name.endswith('mkv') else None
+        cv2.imwrite(path, pixels) if at is None else write_video(path, [pixels], codec='ffv1')
+        index = PersonIndex(tmp_path / str(rotate), model)
+        index.add(path, rotate=rotate)
+        found[rotate] = index.search(path, box, at)
+    assert [m.similarity for m in found[90]] == [m.similarity for m in found[0]] != []
+    expected = [
+        [top, 224 - right, bottom, 224 - left]
+        for left, top, right, bottom in (m.box for m in found[0])
+    ]
+    assert np.allclose([match.box for match in found[90]], expected, atol=1e-3)

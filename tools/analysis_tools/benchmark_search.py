@@ -17,7 +17,8 @@ from memory import peak_gib
 
 from mmpops.datasets import read_split
 from mmpops.search import PersonIndex
-from mmpops.search.store import Picture, Source
+from mmpops.search.footage import Place, Source
+from mmpops.search.store import Picture
 
 PEOPLE_A_PICTURE, PICTURES_A_VIDEO, QUERIES = 5, 1000, 20
 
@@ -41,7 +42,8 @@ def fill(index: PersonIndex, real: dict[str, np.ndarray], count: int, queries: l
             Picture(number, 60.0 * number, bank, False, 99, boxes, scores, own, crops)
             for number, own in enumerate(np.split(rows, PICTURES_A_VIDEO))
         ]
-        index.store.add(Source(f'/{video}.mp4', 0, 0, {}), pictures, True)
+        place = Place(f'/{video}.mp4', '', 0, 0, 0)
+        index.store.add(Source(str(video), [place], {}), pictures, True)
     return {bank: np.concatenate(parts) for bank, parts in cosines.items()}
 
 

@@ -16,7 +16,9 @@ from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.stages import Stage, plan_stages
 from mmpops.engine.testing import Tester
 from mmpops.errors import raise_problems
+from mmpops.files import replacing
 from mmpops.models import AttributeMatcher
+from mmpops.ownership import MARK
 
 
 def draw_map_across_stages(history: dict[str, dict]) -> Figure:
@@ -85,7 +87,8 @@ def main(argv: list[str] | None = None) -> None:
         figures['attribute_scores'] = draw_attribute_scores(model, stages, cfg.testing.resize_first)
         figures['attribute_tsne'] = draw_attribute_embedding(model)
     for name, figure in figures.items():
-        figure.savefig(args.work_dir / f'{name}.png', dpi=120)
+        with replacing(args.work_dir / f'{name}.png') as file:
+            figure.savefig(file, format='png', dpi=120, metadata=dict(Software=MARK))
         print(args.work_dir / f'{name}.png')
 
 

@@ -16,7 +16,6 @@ import yaml
 
 from mmpops.commands.run_config import load_config
 from mmpops.evaluation.report import markdown_table, percent
-from mmpops.files import write_bytes, write_json
 
 BEGIN, END = '<!-- results -->', '<!-- end of results -->'
 METRICS = {
@@ -53,7 +52,7 @@ def train(config: Path, seed: int, args: Namespace) -> dict[str, Any]:
         command = ['mmpops', 'train', str(config), '--work-dir', str(work_dir), '--resume']
         if subprocess.run([sys.executable, '-m', *command, '--cfg-options', *options]).returncode:
             sys.exit(f'{config} failed')
-        write_json(done, settings)
+        done.write_text(json.dumps(settings))
     return json.loads((work_dir / 'results.json').read_bytes())
 
 
@@ -85,15 +84,15 @@ def record(config: Path, results: list[dict]) -> None:
     model = models.setdefault(config.stem, new | {'Config': config.relative_to(root).as_posix()})
     model['Results'] = [r for r in model['Results'] if r['Steps'] != results[0]['Steps']] + results
     metafile['Models'] = list(models.values())
-    write_bytes(file, yaml.safe_dump(metafile, sort_keys=False, default_flow_style=None).encode())
+    file.write_text(yaml.safe_dump(metafile, sort_keys=False, default_flow_style=None))
 
     readme = folder / 'README.md'
     text = readme.read_text('utf-8') if readme.exists() else f'# {folder.name}\n'
     text += '' if BEGIN in text else f'\n{BEGIN}{END}\n'
     section = f'{BEGIN}\n{table(metafile["Models"])}\n{END}'
-    write_bytes(readme, re.sub(f'(?s){BEGIN}.*{END}', lambda _: section, text).encode())
+    readme.write_text(re.sub(f'(?s){BEGIN}.*{END}', lambda _: section, text), 'utf-8')
     files = sorted(f.relative_to(root).as_posix() for f in root.glob('configs/*/metafile.yml'))
-    write_bytes(root / 'model-index.yml', yaml.safe_dump({'Import': files}).encode())
+    (root / 'model-index.yml').write_text(yaml.safe_dump({'Import': files}))
 
 
 def table(models: list[dict]) -> str:

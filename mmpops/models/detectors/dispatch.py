@@ -59,19 +59,25 @@ def resize_for(
     return list(map(_resize, images, samples, scales))
 
 
-def _resize(image: Tensor, sample: Any, scale: tuple[int, int] | None) -> Tensor:
-    """Resize as mmcv's ``Resize`` does with ``keep_ratio``, unless a pipeline already has.
+def input_size(
+    original: tuple[int, int], scale: tuple[int, int] | None, unfamiliar: bool
+) -> tuple[int, int]:
+    """The width and height that mmcv's ``Resize`` gives with ``keep_ratio``.
 
     A domain's scale suits the size of people in that domain. An unfamiliar image's people may
     be far smaller, so it is shrunk only if it is larger than ``GENEROUS_SCALE``.
     """
+    size = original if scale is None else rescale_size(original, scale)
+    if unfamiliar:
+        size = max(size, min(original, rescale_size(original, GENEROUS_SCALE)))
+    return max(size[0], 1), max(size[1], 1)
+
+
+def _resize(image: Tensor, sample: Any, scale: tuple[int, int] | None) -> Tensor:
+    """Unless a pipeline already has."""
     if 'scale_factor' in sample:
         return image
-    original = size = image.shape[2], image.shape[1]
-    if scale is not None:
-        size = rescale_size(original, scale)
-    if sample.get('unfamiliar'):
-        size = max(size, min(original, rescale_size(original, GENEROUS_SCALE)))
-    width, height = (max(side, 1) for side in size)
+    original = image.shape[2], image.shape[1]
+    width, height = input_size(original, scale, sample.get('unfamiliar'))
     sample.set_metainfo(dict(scale_factor=(width / original[0], height / original[1])))
     return resize(image, [height, width], antialias=False)

@@ -1,0 +1,139 @@
+"""Decides which files an index lacks, and which of its files have moved, changed or gone."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mmpops.errors import InputError
+from mmpops.media.listing import (
+    MEDIA_SUFFIXES,
+    check_not_url,
+    ignored_in,
+    ignored_notes,
+    is_video,
+    list_files,
+)
+from mmpops.media.video import Video
+from mmpops.progress_bar import progress_bar
+from mmpops.search.footage import Place, Source
+from mmpops.search.store import Store
+from mmpops.search.summary import Summary
+
+IMAGE_SETTINGS: dict[str, Any] = dict(domain=None)
+VIDEO_SETTINGS: dict[str, Any] = dict(domain=None, rate=1.0, route_frames=None)
+
+
+class Job(NamedTuple):
+    """A file to index. A video of which ``done`` pictures are stored goes on after a frame."""
+
+    source: Source
+    done: int = 0
+    last_frame: int = -1
+
+
+def list_inputs(inputs: Sequence[str | Path], summary: Summary) -> list[Place]:
+    """Each file once, however many links lead to it."""
+    files = []
+    for entry in map(os.path.expanduser, inputs):
+        check_not_url(entry)
+        if not os.path.exists(entry):
+            raise InputError(f'{entry}: does not exist')
+        if not os.path.isdir(entry):
+            files.append(Path(entry))
+            continue
+        names = list_files(Path(entry), MEDIA_SUFFIXES, summary.problems)
+        files += [Path(entry, name) for name in names]
+        summary.ignored += ignored_in(Path(entry))
+        if not names:
+            summary.problems.append(f'{entry}: holds no images or videos of a known type')
+    if not files:
+        raise InputError('\n'.join(summary.problems + ignored_notes(summary.ignored)))
+    places = {}
+    for file in files:
+        with summary.noting_problem():
+            place = Place.of(file)
+            places[place.path] = place
+    return list(places.values())
+
+
+def plan(store: Store, places: list[Place], asked: dict[str, Any], summary: Summary) -> list[Job]:
+    """Content is indexed if it is new or unfinished, or if a setting in ``asked`` differs."""
+    contents: dict[str, list[Place]] = {}
+    with progress_bar('Reading', sum(place.size for place in places)) as advance:
+        for place in places:
+            with summary.noting_problem():
+                contents.setdefault(store.footage.digest_at(place), []).append(place)
+            advance(place.size)
+    with store.transaction(write=True):
+        jobs = [_job(store, *content, asked, summary) for content in contents.items()]
+    return [job for job in jobs if job]
+
+
+def note_replaced(store: Store, source: Source, number: int, summary: Summary) -> None:
+    """Once a file is indexed, settle what other content lay at its paths before.
+
+    That is deleted only if the new content shows all of its people.
+    """
+    for earlier in store.footage.once_at(place.path for place in source.places):
+        if earlier == number or store.footage.whereabouts(earlier)[1] == 'present':
+            continue
+        if store.repeats(number, earlier):
+            store.footage.delete([earlier])
+            summary.changed += 1
+        elif source.path not in summary.replaced:
+            summary.replaced.append(source.path)
+
+
+def note_missing(store: Store, inputs: Sequence[str | Path], summary: Summary) -> None:
+    with store.transaction():
+        numbers = {number for entry in inputs for number in store.footage.listed_under(entry)}
+        found = map(store.footage.whereabouts, sorted(numbers))
+        summary.missing = [paths[0] for paths, state in found if state == 'missing']
+
+
+def _job(
+    store: Store, digest: str, places: list[Place], asked: dict[str, Any], summary: Summary
+) -> Job | None:
+    footage = store.footage
+    number = _stored(store, digest, places)
+    known = [number] if number else footage.once_at(place.path for place in places)
+    _, before, complete = footage.described(known[0]) if known else (None, {}, False)
+    defaults = VIDEO_SETTINGS if is_video(places[0].listed) else IMAGE_SETTINGS
+    settings = {key: asked.get(key, before.get(key, value)) for key, value in defaults.items()}
+    if rotate := asked.get('rotate', before.get('rotate')):
+        settings['rotate'] = rotate
+    source = Source(digest, places, settings)
+    if number and not _is_read_as_before(store, number, source):
+        footage.delete([number])
+        number = None
+    if not number:
+        summary.recognised += len(places) - 1
+        return Job(source)
+    new_paths = footage.found_at(number, source)
+    summary.recognised += new_paths
+    if settings != before:
+        return Job(source)
+    if not complete:
+        return Job(source, *store.progress_of(number))
+    summary.unchanged += len(places) - new_paths
+    return None
+
+
+def _stored(store: Store, digest: str, places: list[Place]) -> int | None:
+    """The source with this content. Version 1 may have stored it twice, and one is then deleted."""
+    found = (number for place in places for number in store.footage.with_content(digest, place))
+    numbers = list(dict.fromkeys(found))
+    store.footage.delete(numbers[1:])
+    return numbers[0] if numbers else None
+
+
+def _is_read_as_before(store: Store, number: int, source: Source) -> bool:
+    """Version 1 lost frames of some videos. That shows in the last frame that it stored."""
+    digest, settings, complete = store.footage.described(number)
+    if digest is None and 'rate' in settings:
+        with suppress(InputError):
+            sample, last = Video(source.path).sample(settings['rate']), store.progress_of(number)[1]
+            return last in (sample[-1:] if complete else sample)
+    return True

@@ -1,0 +1,86 @@
+"""What one call added to an index, and all that the user should hear about it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from mmpops.errors import InputError
+from mmpops.media.framing import framing_notes
+from mmpops.media.listing import ignored_notes
+
+_MOST_NAMES = 5
+
+
+@dataclass
+class Summary:
+    """Counts of files, unless said otherwise.
+
+    Attributes:
+        files, pictures, people: That were indexed.
+        unfamiliar: Pictures that are unlike every learned domain.
+        narrow: Pictures that look like crops of one person.
+        shrunk: The most times that a picture was made smaller for the model.
+        unchanged: Already indexed.
+        recognised: Moved or copied: their content is indexed under another path.
+        changed: Indexed anew in place of an earlier version.
+        replaced: Paths that now hold other footage. The people of the earlier file are kept.
+        missing: Indexed files in these folders that are no longer there.
+        problems: Each unreadable file and the cause.
+        notes: Each file that was read only in part, and why.
+        ignored: Other files, by suffix.
+    """
+
+    files: int = 0
+    pictures: int = 0
+    people: int = 0
+    unfamiliar: int = 0
+    narrow: int = 0
+    shrunk: float = 1.0
+    unchanged: int = 0
+    recognised: int = 0
+    changed: int = 0
+    replaced: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    ignored: Counter[str] = field(default_factory=Counter)
+
+    @contextmanager
+    def noting_problem(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.problems.append(str(error))
+
+    def sentences(self) -> list[str]:
+        """All but the ``problems`` and ``notes``."""
+        counts = {'indexed': self.files, 'unchanged': self.unchanged}
+        counts['unreadable'] = len(self.problems)
+        if self.recognised:
+            counts['moved or copied'] = self.recognised
+        files = ', '.join(f'{count} {what}' for what, count in counts.items())
+        lines = [f'Indexed {self.people} people in {self.pictures} pictures. Files: {files}.']
+        if self.changed:
+            lines.append(f'Changed, and replaced by their new version: {self.changed} of these.')
+        if self.replaced:
+            lines.append(f'Replaced by other footage: {_some(self.replaced)}.')
+        if self.missing:
+            lines.append(f'Missing: {_some(self.missing)}.')
+        if self.replaced or self.missing:
+            lines.append(
+                'The people of such files stay in the index. If the files have moved, index them '
+                'where they are now. `mmpops forget INDEX --gone` deletes them.'
+            )
+        lines += ignored_notes(self.ignored) + framing_notes(self.narrow, self.shrunk)
+        if self.unfamiliar:
+            lines.append(
+                f'{self.unfamiliar} pictures are unlike every learned domain; '
+                '`mmpops learn` on such footage gives better matches.'
+            )
+        return lines
+
+
+def _some(paths: list[str]) -> str:
+    others = len(paths) - _MOST_NAMES
+    return ', '.join(paths[:_MOST_NAMES]) + (f' and {others} more' if others > 0 else '')
