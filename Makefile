@@ -1,7 +1,12 @@
+# CPU=1 installs torch without CUDA. PYTHON=python3.12 chooses the interpreter.
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+PINS ?= --constraint constraints.txt
+CPU_INDEX ?= https://download.pytorch.org/whl/cpu
+BIN := $(VENV)/bin
+PIP := $(BIN)/pip install $(PINS)
 
-.PHONY: demo test install
+.PHONY: demo test test-newest install constraints
 
 demo: install
 	$(BIN)/mmpops demo --resume
@@ -12,12 +17,26 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/pytest
 
-install: .venv/installed
+# The tests, in a new environment with the newest release of every library.
+test-newest:
+	rm -rf .venv-newest
+	$(MAKE) install VENV=.venv-newest PINS=
+	.venv-newest/bin/pytest
+
+install: $(VENV)/installed
 
 # MMCV asks for OpenCV's desktop build, which cannot load on a server without libGL.
-.venv/installed: setup.cfg requirements.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -e '.[dev]'
+$(VENV)/installed: setup.cfg requirements.txt constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(if $(CPU),$(PIP) --no-deps --index-url $(CPU_INDEX) torch torchvision)
+	$(PIP) setuptools
+	$(PIP) --no-build-isolation --editable '.[dev]'
 	$(BIN)/python -c 'import cv2' 2>/dev/null || \
-		$(BIN)/pip install --force-reinstall --no-deps opencv-python-headless
+		$(PIP) --force-reinstall --no-deps opencv-python-headless
 	touch $@
+
+# Needs uv. It keeps each pin that still fits; add UPGRADE=--upgrade to move them all.
+constraints:
+	printf 'setuptools\nopencv-python-headless\n' | uv pip compile setup.cfg - --extra dev \
+		--universal --python-version 3.10 --no-annotate --quiet $(UPGRADE) \
+		--custom-compile-command 'make constraints' --output-file constraints.txt

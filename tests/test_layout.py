@@ -4,7 +4,7 @@ from helpers import ROOT
 
 # Each part imports only those before it.
 ORDER = (
-    'errors boxes ownership files scratch progress_bar startup compat registry data_flags cli '
+    'errors hub boxes ownership files scratch progress_bar startup compat registry data_flags cli '
     '__main__ media datasets evaluation visualization models adaptation engine search commands'
 )
 

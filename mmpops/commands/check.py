@@ -6,19 +6,14 @@ from pathlib import Path
 from mmpops.data_flags import reader_options
 from mmpops.datasets import Split
 from mmpops.datasets.check import find_problems
+from mmpops.datasets.footage import notes_on, open_videos
 from mmpops.datasets.readers import read_dataset
 from mmpops.errors import InputError, printable, raise_problems
 from mmpops.evaluation.report import markdown_table
-from mmpops.media.listing import is_video
-from mmpops.media.video import Video
 
 
 def run(args: Namespace) -> None:
-    data = Path(args.data).expanduser()
-    if is_video(data):
-        print(f'One video, of {Video(data).times[-1] / 60:.1f} minutes. No problems found.')
-        return
-    dataset = read_dataset(data, **reader_options(args))
+    dataset = read_dataset(args.data, **reader_options(args))
     print(f'Layout: {dataset.layout}')
     splits, problems = {}, []
     for part in dataset.parts:
@@ -28,25 +23,25 @@ def run(args: Namespace) -> None:
             problems.append(str(error))
         else:
             problems += find_problems(splits[part], keep_frames=False)
-    _print_counts(splits, dataset.whole)
-    if videos := list(dataset.videos):
-        print(f'Videos: {len(videos)}, with {_seconds(videos, problems) / 60:.1f} minutes')
-    for note in dict.fromkeys(note for split in splits.values() for note in split.notes):
+    scenes = [scene for split in splits.values() for scene in split.scenes]
+    if scenes or not dataset.videos:
+        _print_counts(splits, dataset.whole)
+    videos, unreadable = open_videos(dataset.videos)
+    if videos:
+        print(f'Videos: {len(videos)}, with {sum(v.duration for v in videos) / 60:.1f} minutes')
+    in_part = notes_on(scenes, videos)
+    for note in dict.fromkeys([*(n for split in splits.values() for n in split.notes), *in_part]):
         print(printable(note))
+    problems += unreadable
     if not problems and not videos:
-        problems += _emptiness(data, splits)
+        problems += _emptiness(Path(args.data), splits)
     raise_problems(list(dict.fromkeys(problems)))
-    print('No problems found.')
-
-
-def _seconds(videos: list[Path], problems: list[str]) -> float:
-    seconds = 0.0
-    for path in videos:
-        try:
-            seconds += Video(path).times[-1]
-        except InputError as error:
-            problems.append(str(error))
-    return seconds
+    if in_part:
+        print('It can be used, but the files above are read only in part.')
+    elif any(len(scene.boxes) for scene in scenes):
+        print('No problems found.')
+    else:
+        print('All footage opens. It has no boxes, so it serves for learning without labels only.')
 
 
 def _emptiness(data: Path, splits: dict[str, Split]) -> list[str]:

@@ -16,7 +16,8 @@ from mmpops.compat import config_folder
 from mmpops.data_flags import reader_options
 from mmpops.datasets import Scene, Split, read_split
 from mmpops.datasets.check import problems_for_training
-from mmpops.datasets.footage import MAX_FRAMES, read_training_data, sample_footage, without_labels
+from mmpops.datasets.footage import MAX_FRAMES, sample_footage
+from mmpops.datasets.readers import read_training_data
 from mmpops.datasets.splitting import evenly
 from mmpops.datasets.turning import turned_split
 from mmpops.engine import recipe
@@ -76,8 +77,7 @@ def _config_for(folder: ModelFolder, args: Namespace) -> Config:
 
 def _read_data(args: Namespace, frames: Path) -> Split:
     """All of a labelled training split, or a sample of one that has no identities."""
-    split, videos = read_training_data(args.data, **reader_options(args))
-    split = without_labels(split) if args.ignore_labels else split
+    split, videos = read_training_data(args.data, not args.ignore_labels, **reader_options(args))
     if len(split.appearances) == 1:
         raise InputError(
             f'{args.data}: has 1 labelled identity; label more, or add --ignore-labels'

@@ -2,43 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from mmpops.datasets.readers import FOOTAGE, find_layout, read_split
 from mmpops.datasets.records import Scene, Split
 from mmpops.datasets.splitting import evenly, sequences
 from mmpops.errors import InputError, collect, raise_problems
-from mmpops.media.images import image_size, rescaled, to_jpeg
-from mmpops.media.listing import VIDEO_SUFFIXES, check_not_url, is_video, list_files
+from mmpops.media.images import image_size, page_notes, rescaled, to_jpeg
+from mmpops.media.listing import suffix_of
 from mmpops.media.video import Video
 
 MAX_FRAMES = 600
 FRAMES_A_SECOND = 8
+_MAY_HAVE_PAGES = '.png', '.tif', '.tiff', '.webp'
 _RUN_LENGTH = 10
 _LONGEST_SIDE = 1920
-
-
-def read_training_data(data: str | Path, **options: object) -> tuple[Split, list[Path]]:
-    """The training images of a dataset, a folder or a video file, and its videos."""
-    check_not_url(data)
-    path = Path(data).expanduser()
-    if is_video(path) and path.is_file():
-        return Split(path, [], all_boxes_known=False), [path]
-    return read_split(path, 'train', **options), videos_in(path)
-
-
-def videos_in(data: Path) -> list[Path]:
-    """The videos of a bare folder. An annotated dataset has none."""
-    is_bare = data.is_dir() and find_layout(data)[0] is FOOTAGE
-    return [data / name for name in list_files(data, VIDEO_SUFFIXES)] if is_bare else []
-
-
-def without_labels(split: Split) -> Split:
-    scenes = [replace(scene, boxes=np.zeros((0, 4)), people=[]) for scene in split.scenes]
-    return Split(split.source, scenes, all_boxes_known=False, notes=split.notes)
 
 
 def open_videos(paths: Sequence[Path]) -> tuple[list[Video], list[str]]:
@@ -52,8 +31,14 @@ def open_videos(paths: Sequence[Path]) -> tuple[list[Video], list[str]]:
     return videos, problems
 
 
-def notes_on(videos: Sequence[Video]) -> list[str]:
-    return [f'{video.path}: {note}' for video in videos for note in video.notes]
+def notes_on(scenes: Sequence[Scene], videos: Sequence[Video]) -> list[str]:
+    """What of these files is not read."""
+    labelled = dict.fromkeys(scene.frame.store.video for scene in scenes if scene.frame)
+    notes = [f'{video.path}: {note}' for video in (*labelled, *videos) for note in video.notes]
+    for scene in (scene for scene in scenes if suffix_of(scene.name) in _MAY_HAVE_PAGES):
+        with suppress(InputError):  # which the check of the images reports
+            notes += [] if scene.frame else [f'{scene.path}: {n}' for n in page_notes(scene.path)]
+    return notes
 
 
 def sample_footage(
@@ -77,6 +62,7 @@ def sample_footage(
             faults = list(pool.map(_why_unreadable, scenes))
         scenes = [scene for scene, fault in zip(scenes, faults) if not fault]
         unreadable += filter(None, faults)
+    notes = [*images.notes, *notes_on(scenes, films)]
     folder.mkdir(parents=True, exist_ok=True)
     for number, (film, numbers) in enumerate(zip(films, frames), len(stills)):
         run_of = {numbers[place]: run for place, run in _with_runs(kept[number])}
@@ -87,7 +73,7 @@ def sample_footage(
             camera = number, run_of[frame.number]
             scenes.append(Scene(name, folder, camera=camera, time=frame.time))
     raise_problems([] if scenes else unreadable)
-    notes = [*images.notes, *notes_on(films), *(f'Unreadable: {fault}' for fault in unreadable)]
+    notes += [f'Unreadable: {fault}' for fault in unreadable]
     return replace(images, scenes=scenes, notes=notes)
 
 

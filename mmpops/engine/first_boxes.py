@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from mmpops.datasets.turning import read_scene
 from mmpops.engine.device import place
 from mmpops.engine.testing import Tester
 from mmpops.errors import InputError, blame
+from mmpops.hub import download
 from mmpops.models.layers.precision import compute_dtype
 from mmpops.progress_bar import with_progress
 
 NAME = 'facebook/detr-resnet-50'
+_FILES = 'config.json', 'preprocessor_config.json', 'model.safetensors'
 _SIZE = dict(shortest_edge=640, longest_edge=1333)
 _MIN_SCORE, _NMS_IOU = 0.85, 0.6
 _LONG_SIDES = (448, 640, 896, 1280, 1792)
@@ -37,8 +40,9 @@ class CocoDetector:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         with blame(f'cannot load {NAME}'):
-            self.processor = transformers.AutoImageProcessor.from_pretrained(NAME, size=_SIZE)
-            self.model = place(transformers.DetrForObjectDetection.from_pretrained(NAME).eval())
+            (folder,) = {Path(download(NAME, file)).parent for file in _FILES}
+            self.processor = transformers.AutoImageProcessor.from_pretrained(folder, size=_SIZE)
+            self.model = place(transformers.DetrForObjectDetection.from_pretrained(folder).eval())
         self.model.to(memory_format=torch.channels_last)
 
     @torch.no_grad()

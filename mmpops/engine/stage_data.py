@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from mmpops.datasets.check import find_problems, problems_for_training
-from mmpops.datasets.footage import read_training_data, sample_footage, without_labels
-from mmpops.datasets.readers import read_split
+from mmpops.datasets.footage import sample_footage
+from mmpops.datasets.readers import read_split, read_training_data
 from mmpops.datasets.records import Split
 from mmpops.errors import InputError
-from mmpops.media.listing import is_video
 from mmpops.scratch import discard, scratch_folder
 
 
@@ -29,7 +28,7 @@ def read_data(
             if 'train' in parts:
                 stage.train_splits.append(_training_split(stage, root, options))
                 problems += problems_for_training(stage.train_splits[-1], stage.labelled)
-            if 'test' in parts and stage.is_domain and not is_video(root):
+            if 'test' in parts and stage.is_domain:
                 name = root.name if len(datasets) > 1 else stage.name
                 problems += _add_test_split(stage, name, read_split(root, 'test', **options))
         except InputError as error:
@@ -56,11 +55,11 @@ def _datasets(data: Any, data_root: str | None, problems: list[str]) -> Iterator
 
 
 def _training_split(stage: Any, root: Path, options: dict) -> Split:
-    split, videos = read_training_data(root, **options)
+    split, videos = read_training_data(root, stage.labelled, **options)
     if not stage.labelled:
         frames = scratch_folder()
         weakref.finalize(stage, discard, frames)
-        split = sample_footage(without_labels(split), videos, stage.max_frames, frames)
+        split = sample_footage(split, videos, stage.max_frames, frames)
     if isinstance(stage.data_share, float) and 0 < stage.data_share < 1:
         order = np.random.default_rng(0).permutation(len(split.scenes))
         kept = sorted(order[: int(np.ceil(stage.data_share * len(order)))])

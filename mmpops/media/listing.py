@@ -3,10 +3,11 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
-from mmpops.errors import InputError
+from mmpops.errors import InputError, raise_problems
 
 IMAGE_SUFFIXES = frozenset(
     ['.bmp', '.jfif', '.jp2', '.jpe', '.jpeg', '.jpg', '.pgm', '.png', '.pnm', '.ppm', '.tif',
@@ -23,8 +24,12 @@ VIDEO_SUFFIXES = frozenset(
 MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
 
+def suffix_of(path: str | Path) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
 def is_video(path: str | Path) -> bool:
-    return Path(path).suffix.lower() in VIDEO_SUFFIXES
+    return suffix_of(path) in VIDEO_SUFFIXES
 
 
 def check_not_url(path: str | os.PathLike) -> None:
@@ -44,57 +49,57 @@ def natural_order(name: str) -> list:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def walk(
-    folder: Path,
-    suffixes: Collection[str] | None,
-    problems: list[str] | None = None,
-    hidden: list[str] | None = None,
-) -> Iterator[str]:
-    """The relative names of such files, or all, below a folder. Hidden ones are left out.
+class Listing(NamedTuple):
+    """What lies below a folder.
 
-    Links are followed. An unreadable folder is added to ``problems``, or else is an error.
-    Hidden folders and hidden footage are added to ``hidden``.
+    Attributes:
+        names: Relative, with forward slashes, in natural order. None is hidden.
+        hidden: How many hidden folders and hidden pictures or videos there are.
+        problems: Each folder that cannot be read, and why.
     """
 
+    names: list[str]
+    hidden: int
+    problems: list[str]
+
+    def with_suffix(self, suffixes: Collection[str]) -> list[str]:
+        return [name for name in self.names if suffix_of(name) in suffixes]
+
+    def ignored(self, read: Collection[str] = ()) -> Counter[str]:
+        """Files that are neither footage nor ``read``, by suffix, and those that are hidden."""
+        suffixes = (suffix_of(name) for name in self.names if name not in read)
+        others = Counter(suffix for suffix in suffixes if suffix not in MEDIA_SUFFIXES)
+        return others + Counter(hidden=self.hidden)
+
+
+def listing_of(folder: Path) -> Listing:
+    """Links are followed, each folder once."""
+    names, hidden, problems, seen = [], 0, [], set()
+
     def failed(error: OSError) -> None:
-        if problems is None:
-            raise error
         problems.append(f'{error.filename}: {error.strerror}')
 
-    seen = set()
-    if not folder.is_dir():
-        return
     for parent, folders, files in os.walk(folder, onerror=failed, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
             folders.clear()
             continue
         seen.add(real)
-        if hidden is not None:  # macOS writes a ._ file beside each file on a memory card
-            footage = (name for name in files if Path(name).suffix.lower() in MEDIA_SUFFIXES)
-            hidden += (name for name in (*folders, *footage) if re.match(r'\.(?!_)', name))
-        folders[:] = sorted(name for name in folders if not name.startswith('.'))
-        relative = Path(parent).relative_to(folder)
-        for name in files:
-            wanted = suffixes is None or os.path.splitext(name)[1].lower() in suffixes
-            if wanted and not name.startswith('.'):
-                yield (relative / name).as_posix()
+        # macOS writes a ._ file beside each file on a memory card.
+        dotted = (name for name in files if name[0] == '.' and not name.startswith('._'))
+        hidden += sum(suffix_of(name) in MEDIA_SUFFIXES for name in dotted)
+        hidden += sum(name[0] == '.' for name in folders)
+        folders[:] = sorted(name for name in folders if name[0] != '.')
+        relative = Path(parent).relative_to(folder).as_posix()
+        start = '' if relative == '.' else f'{relative}/'
+        names += [start + name for name in files if name[0] != '.']
+    return Listing(sorted(names, key=natural_order), hidden, problems)
 
 
-def list_files(
-    folder: Path,
-    suffixes: Collection[str] | None = IMAGE_SUFFIXES,
-    problems: list[str] | None = None,
-) -> list[str]:
-    """As :func:`walk`, in natural order."""
-    return sorted(walk(folder, suffixes, problems), key=natural_order)
-
-
-def ignored_in(folder: Path) -> Counter[str]:
-    """The files below a folder that are not footage, by suffix, and those that are hidden."""
-    hidden: list[str] = []
-    suffixes = (os.path.splitext(name)[1].lower() for name in walk(folder, None, [], hidden))
-    ignored = Counter(suffix for suffix in suffixes if suffix not in MEDIA_SUFFIXES)
-    return ignored + Counter(hidden=len(hidden))
+def list_images(folder: Path) -> list[str]:
+    """As in a :class:`Listing`. A folder that cannot be read is an error."""
+    listing = listing_of(folder)
+    raise_problems(listing.problems)
+    return listing.with_suffix(IMAGE_SUFFIXES)
 
 
 def ignored_notes(ignored: Counter[str]) -> list[str]:

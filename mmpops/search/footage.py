@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from mmpops.errors import InputError, blame
 from mmpops.files import check_regular
-from mmpops.media.listing import MEDIA_SUFFIXES, is_video, walk
+from mmpops.media.listing import MEDIA_SUFFIXES, is_video, listing_of
 from mmpops.search.database import Database
 
 State = Literal['present', 'replaced', 'missing']
@@ -163,9 +163,12 @@ class Footage:
         return sorted(numbers)
 
     def _lying_under(self, path: str | Path) -> Iterator[int]:
-        root = Path(path).expanduser()
-        files = (root / name for name in walk(root, MEDIA_SUFFIXES, []))
-        for file in (files if root.is_dir() else [root]) if str(path) else ():
+        root = os.path.expanduser(path)
+        files = [root]
+        if os.path.isdir(root):
+            names = listing_of(Path(root)).with_suffix(MEDIA_SUFFIXES)
+            files = [os.path.join(root, name) for name in names]
+        for file in files:
             with suppress(InputError):  # a file that cannot be read shows nobody
                 place = Place.of(file)
                 if self._all('SELECT 1 FROM sources WHERE size = ? LIMIT 1', [place.size]):

@@ -19,7 +19,7 @@ from mmpops.engine.model_folder import ModelFolder
 from mmpops.errors import InputError, blame
 from mmpops.files import write_bytes, write_json
 from mmpops.media.images import as_pixels, checked_boxes, encoded
-from mmpops.media.listing import list_files
+from mmpops.media.listing import list_images
 from mmpops.progress_bar import with_progress
 from mmpops.registry import MODELS
 from mmpops.visualization.matches import GREEN
@@ -173,7 +173,7 @@ class PersonSearchInferencer(BaseInferencer):
         pictures: list = []
         for entry in inputs if isinstance(inputs, list | tuple) else [inputs]:
             is_folder = isinstance(entry, str | Path) and Path(entry).is_dir()
-            pictures += [Path(entry, n) for n in list_files(Path(entry))] if is_folder else [entry]
+            pictures += [Path(entry, n) for n in list_images(Path(entry))] if is_folder else [entry]
         return pictures
 
     def _answers(

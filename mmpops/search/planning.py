@@ -10,10 +10,9 @@ from mmpops.errors import InputError
 from mmpops.media.listing import (
     MEDIA_SUFFIXES,
     check_not_url,
-    ignored_in,
     ignored_notes,
     is_video,
-    list_files,
+    listing_of,
 )
 from mmpops.media.video import Video
 from mmpops.progress_bar import progress_bar
@@ -43,9 +42,11 @@ def list_inputs(inputs: Sequence[str | Path], summary: Summary) -> list[Place]:
         if not os.path.isdir(entry):
             files.append(Path(entry))
             continue
-        names = list_files(Path(entry), MEDIA_SUFFIXES, summary.problems)
+        listing = listing_of(Path(entry))
+        names = listing.with_suffix(MEDIA_SUFFIXES)
         files += [Path(entry, name) for name in names]
-        summary.ignored += ignored_in(Path(entry))
+        summary.ignored += listing.ignored()
+        summary.problems += listing.problems
         if not names:
             summary.problems.append(f'{entry}: holds no images or videos of a known type')
     if not files:

@@ -6,7 +6,7 @@ import pytest
 
 from mmpops.datasets import read_split
 from mmpops.datasets.check import find_problems
-from mmpops.datasets.readers import find_layout
+from mmpops.datasets.readers import read_dataset
 from mmpops.errors import InputError
 
 LEFT, RIGHT, WIDE = [10, 20, 70, 170], [200, 100, 290, 300], [260, 10, 310, 130]
@@ -28,7 +28,7 @@ def people(split):
     ],
 )
 def test_layout_is_recognised_and_sound(tmp_path, build, name):
-    assert find_layout(build(tmp_path))[0].name == name
+    assert read_dataset(build(tmp_path)).layout == name
     assert [find_problems(read_split(tmp_path, part)) for part in ('train', 'test')] == [[], []]
 
 

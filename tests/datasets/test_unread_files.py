@@ -59,7 +59,7 @@ def test_other_files_are_named_and_do_no_harm(tmp_path, capsys, name, content):
         os.mkfifo(file)
     status, out, _ = run(capsys, 'check', tmp_path)
     assert status == 0
-    assert out.endswith(f'Took no labels from 1 file: {name}.\nNo problems found.\n')
+    assert f'Took no labels from 1 file: {name}.\nAll footage opens. It has no boxes' in out
 
 
 def test_ignoring_readable_labels_keeps_the_test_split_out(tmp_path):

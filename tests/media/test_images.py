@@ -16,7 +16,7 @@ from mmpops.media.images import (
     page_notes,
     read_image,
 )
-from mmpops.media.listing import ignored_in, list_files
+from mmpops.media.listing import list_images, listing_of
 from mmpops.media.turning import turned, turned_boxes, turned_size
 
 RECENT = pytest.mark.skipif(cv2.__version__.startswith('4.10'), reason='see docs/install.md')
@@ -37,7 +37,7 @@ def looks_like(path, rgb):
 def test_every_kind_of_picture_reads_as_it_looks(tmp_path, name, mode):
     image = Image.fromarray(RGB).convert(mode)
     image.save(tmp_path / name, quality=95) if name != 'a.tif' else image.save(tmp_path / name)
-    assert list_files(tmp_path) == [name]
+    assert list_images(tmp_path) == [name]
     assert looks_like(tmp_path / name, np.array(image.convert('RGB')))
 
 
@@ -134,6 +134,6 @@ def test_listing_follows_links_once_and_skips_hidden_files(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / 'near/link').symlink_to(tmp_path / 'far')
     (tmp_path / 'far/loop').symlink_to(tmp_path / 'near')
-    assert list_files(tmp_path / 'near') == ['link/2.png', 'link/10.png']
+    assert list_images(tmp_path / 'near') == ['link/2.png', 'link/10.png']
     (tmp_path / 'far/a.HEIC').touch()
-    assert ignored_in(tmp_path / 'near') == {'.heic': 1, 'hidden': 1}
+    assert listing_of(tmp_path / 'near').ignored() == {'.heic': 1, 'hidden': 1}

@@ -17,7 +17,8 @@ from mmpops.compat import config_folder
 from mmpops.evaluation.report import markdown_table
 
 ON_GPU = torch.cuda.is_available()
-FULL_SIZE_ROUTING = 'model.scene_encoder.thumbnail=None'
+FP32 = 'model.precision=fp32'
+THE_PAPERS_WAY = FP32, 'model.scene_encoder.thumbnail=None'
 
 
 def parse_args() -> Namespace:
@@ -47,15 +48,19 @@ def variants(paper: Workload, args: Namespace, task: str) -> dict[str, tuple[Wor
     """What to time, and whether to break it down."""
     if args.only:
         return {Path(file).stem: (replace(paper, config=file), False) for file in args.only}
-    timed = {'baseline': (replace(paper, baseline=True), True), 'mmpops': (paper, True)}
-    if ON_GPU and not args.no_compile:
-        timed['compiled'] = replace(paper, compiled=True), False
+    # The first two are on equal terms. Each later one changes one thing.
+    literal = replace(paper, options=(*paper.options, *THE_PAPERS_WAY))
+    timed = {'baseline': (replace(literal, baseline=True), True), 'mmpops': (literal, True)}
+    timed['+ thumbnail routing'] = replace(paper, options=(*paper.options, FP32)), False
+    timed['+ precision of the device'] = paper, False
+    if not ON_GPU:
+        timed['baseline, plain allocator'] = replace(literal, baseline=True, tuned=False), False
+    elif not args.no_compile:
+        timed['+ compiled'] = replace(paper, compiled=True), False
     if task == 'inference':
-        options = (*paper.options, FULL_SIZE_ROUTING)
-        timed['full-size routing'] = replace(paper, options=options), False
         if paper.batch_size > 1:
             timed['batch 1'] = replace(paper, batch_size=1), False
-            timed['baseline, batch 1'] = replace(paper, batch_size=1, baseline=True), False
+            timed['baseline, batch 1'] = replace(literal, batch_size=1, baseline=True), False
         timed |= {f'{n} domains': (replace(paper, domains=n), False) for n in args.domains}
     return timed | {Path(file).stem: (replace(paper, config=file), True) for file in args.also}
 
@@ -107,7 +112,7 @@ def main() -> None:
     for task in args.tasks:
         print(f'\n{table(task, report[task])}')
         if not args.only:
-            print(f'\nSpeed-up: {report[f"{task}_speedup"]:.2f} times')
+            print(f'\nSpeed-up on equal terms: {report[f"{task}_speedup"]:.2f} times')
 
 
 if __name__ == '__main__':

@@ -44,6 +44,8 @@ def measure(workload: Workload, training: bool, thorough: bool = True) -> dict[s
     model, cfg = workload.build()
     if workload.baseline:
         model = ReferencePoPS(model, cfg.model).to('cuda' if ON_GPU else 'cpu')
+        if workload.tuned:
+            place(model)
     else:
         place(model).train(training)
         if not training:

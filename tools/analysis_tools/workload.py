@@ -37,6 +37,7 @@ class Workload:
         steps: Steps in each timed pass. No image is seen twice.
         domains: How many the model has learned.
         baseline: Time the literal version.
+        tuned: The baseline gets mmpops' setting of the memory allocator.
         compiled: Compile the backbone's blocks.
     """
 
@@ -49,6 +50,7 @@ class Workload:
     steps: int
     domains: int = 3
     baseline: bool = False
+    tuned: bool = True
     compiled: bool = False
 
     def build(self) -> tuple[Any, Config]:

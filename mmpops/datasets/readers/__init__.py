@@ -9,7 +9,7 @@ from mmpops.datasets.readers import sysu
 from mmpops.datasets.readers.export import Export
 from mmpops.datasets.readers.folder import footage_split
 from mmpops.datasets.readers.labels import Reading
-from mmpops.datasets.readers.layouts import FOOTAGE, Layout, Public, Tool, recognise, survey_file
+from mmpops.datasets.readers.layouts import Layout, Public, Tool, recognise, survey_file
 from mmpops.datasets.readers.leftovers import notes_on_footage, refuse_crops
 from mmpops.datasets.readers.notes import counted
 from mmpops.datasets.readers.options import Options
@@ -17,8 +17,9 @@ from mmpops.datasets.readers.subsets import subset_of_folder
 from mmpops.datasets.readers.survey import Survey
 from mmpops.datasets.records import Split
 from mmpops.errors import InputError
+from mmpops.media.listing import check_not_url, is_video
 
-__all__ = ['FOOTAGE', 'Dataset', 'find_layout', 'read_dataset', 'read_split', 'read_without_labels']
+__all__ = ['Dataset', 'read_dataset', 'read_split', 'read_training_data', 'read_without_labels']
 
 
 class Dataset(NamedTuple):
@@ -39,23 +40,20 @@ class Dataset(NamedTuple):
     videos: Sequence[Path] = ()
 
 
-def find_layout(root: Path) -> tuple[Layout, Path]:
-    """The layout of a folder, and its true root: an archive often unpacks one level down."""
-    layout, survey = recognise(root)
-    return layout, survey.root
-
-
 def read_split(data: str | Path, part: str, **options: Any) -> Split:
     """The ``train`` or ``test`` part of :func:`read_dataset`. One that it lacks has no scenes."""
     return read_dataset(data, **options).split(part)
 
 
 def read_dataset(data: str | Path, **options: Any) -> Dataset:
-    """Read a dataset's folder, or one JSON, XML or ``TestG`` file, which is every split at once.
+    """Read a dataset's folder, a video, or one JSON, XML or ``TestG`` file that is every split.
 
     ``options`` are those of the layout: :class:`Options` for the export of a tool.
     """
+    check_not_url(data)
     path = Path(data).expanduser()
+    if is_video(path) and not path.is_dir():
+        return Dataset('one video', lambda _: footage_split(path, [], []), videos=[path])
     is_file = path.suffix.lower() in ('.json', '.mat', '.xml') and not path.is_dir()
     if is_file and path.suffix.lower() == '.mat':
         _check_options(path, Layout('a single file'), options)
@@ -79,6 +77,16 @@ def read_dataset(data: str | Path, **options: Any) -> Dataset:
     return Dataset(layout.name, split, videos=[path / name for name in survey.videos])
 
 
+def read_training_data(
+    data: str | Path, labelled: bool, **options: Any
+) -> tuple[Split, list[Path]]:
+    """The training split of a dataset, with its labels or without, and its videos."""
+    if not labelled:
+        return read_without_labels(data, **options)
+    dataset = read_dataset(data, **options)
+    return dataset.split('train'), list(dataset.videos)
+
+
 def read_without_labels(data: str | Path, **options: Any) -> tuple[Split, list[Path]]:
     """The training pictures of a dataset, with no boxes, and its videos.
 
@@ -86,7 +94,7 @@ def read_without_labels(data: str | Path, **options: Any) -> tuple[Split, list[P
     """
     root = Path(data).expanduser()
     try:
-        dataset = read_dataset(root, **options)
+        dataset = read_dataset(data, **options)
         split = dataset.split('train')
     except InputError:
         if not root.is_dir():

@@ -10,6 +10,7 @@ from mmpops.datasets.readers.notes import counted, some
 from mmpops.datasets.readers.sniffing import Kind
 from mmpops.datasets.readers.survey import Survey
 from mmpops.errors import InputError
+from mmpops.media.listing import ignored_notes
 
 _CROP_NAME = re.compile(r'(-1|\d{4})_c\d+(s\d+_\d+_\d+|_f\d+)\.')  # Market-1501's, DukeMTMC's
 _CROP_FOLDERS = ('bounding_box_train', 'bounding_box_test')
@@ -41,13 +42,18 @@ def notes_on_unread(survey: Survey, paths: Collection[str], pictures: list[Pictu
     for noun, media in (('image', survey.pictures), ('video', survey.videos)):
         if rest := [n for n in media if os.path.normpath(os.path.join(survey.root, n)) not in used]:
             notes.append(f'Left out {counted(len(rest), noun)} with no annotations: {some(rest)}.')
-    return notes
+    return notes + _unreadable_folders(survey)
 
 
 def notes_on_footage(survey: Survey) -> list[str]:
-    if not (names := list(survey.documents)):
-        return []
-    return [f'Took no labels from {counted(len(names), "file")}: {some(names)}.']
+    notes = _unreadable_folders(survey) + ignored_notes(survey.listing.ignored(survey.documents))
+    if names := list(survey.documents):
+        notes.append(f'Took no labels from {counted(len(names), "file")}: {some(names)}.')
+    return notes
+
+
+def _unreadable_folders(survey: Survey) -> list[str]:
+    return [f'Unreadable: {problem}' for problem in survey.listing.problems]
 
 
 def check_is_footage(survey: Survey) -> None:

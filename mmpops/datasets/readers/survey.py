@@ -8,11 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from mmpops.datasets.readers.sniffing import SUFFIXES, Kind, Sniffed, sniff
 from mmpops.errors import InputError
-from mmpops.media.listing import IMAGE_SUFFIXES, is_video, list_files
-
-
-def _suffix(name: str) -> str:
-    return os.path.splitext(name)[1].lower()
+from mmpops.media.listing import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Listing, listing_of, suffix_of
 
 
 class Survey:
@@ -29,16 +25,20 @@ class Survey:
         self.used: set[str] = set()
 
     @cached_property
+    def listing(self) -> Listing:
+        return listing_of(self.root)
+
+    @property
     def names(self) -> list[str]:
-        return list_files(self.root, None, problems=[])
+        return self.listing.names
 
     @cached_property
     def pictures(self) -> list[str]:
-        return [name for name in self.names if _suffix(name) in IMAGE_SUFFIXES]
+        return self.listing.with_suffix(IMAGE_SUFFIXES)
 
     @cached_property
     def videos(self) -> list[str]:
-        return [name for name in self.names if is_video(name)]
+        return self.listing.with_suffix(VIDEO_SUFFIXES)
 
     @cached_property
     def picture_folders(self) -> dict[PurePosixPath, list[str]]:
@@ -55,7 +55,7 @@ class Survey:
             return {self.only: sniff(self.root / self.only, PurePosixPath(self.only), False)}
         media = {*self.pictures, *self.videos}
         media |= {os.path.splitext(name)[0] for name in media}
-        names = [name for name in self.names if _suffix(name) in SUFFIXES and self.wants(name)]
+        names = [name for name in self.names if suffix_of(name) in SUFFIXES and self.wants(name)]
         if self.label_files and not names:
             raise InputError(f'{self.root}: has no annotation file that is {self.label_files}')
         return {

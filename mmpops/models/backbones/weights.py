@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor
 
 from mmpops.errors import InputError, blame
+from mmpops.hub import download
 
 _IN_BACKBONE = re.compile(
     r'(?:module\.)?(?:backbone\.)?((?:patch_embed|layers|stages|norm\d?|absolute_pos_embed)\b.*)'
@@ -54,7 +54,7 @@ def load_swin_weights(swin: Any, source: str) -> None:
 def read_weights(source: str) -> dict[str, Tensor]:
     """The tensors of a timm hub name, a path or a URL."""
     if source.startswith('timm/'):
-        source = hf_hub_download(source, 'model.safetensors')
+        source = download(source, 'model.safetensors')
     if source.startswith(('http://', 'https://')):
         state = torch.hub.load_state_dict_from_url(source, map_location='cpu', weights_only=True)
     elif Path(source).suffix == '.safetensors':
