@@ -6,6 +6,6 @@ stack to work when it is imported, so put ``import mmpops`` before ``import mmde
 
 from mmpops import compat
 
-__version__ = '0.1.0'
+__version__ = '0.2.0'
 
 compat.install()

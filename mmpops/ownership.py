@@ -10,7 +10,6 @@ MARK = 'Written by mmpops'
 _HEAD_BYTES = 2**16
 _JSON = rb'\{\n "format_version": \d+,\n "%b"'
 _SIGNATURES = {
-    'manifest': _JSON % b'(base|model)',
     'progress': _JSON % b'settings',
     'report': _JSON % b'domains',
     'table': rb'\| Domain +\|.*\n\| Weighted by gallery ',
@@ -21,6 +20,8 @@ _SIGNATURES = {
     'page': rb'<!doctype html>\n.{,400}<title>Person search</title>',
     'picture': rb'(\x89PNG.{37}Software\x00|\xff\xd8.{18}\xff\xfe..)' + MARK.encode(),
     'config': b'# ' + MARK.encode(),
+    # A user may have edited this one, and saved it in another layout.
+    'manifest': rb'(?=.*"format_version"\s*:).*"base"\s*:\s*"[0-9a-f]{64}"',
 }
 
 

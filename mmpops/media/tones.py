@@ -31,7 +31,7 @@ def to_eight_bits(pixels: np.ndarray) -> np.ndarray:
 
 
 def to_standard_range(rgb: np.ndarray, transfer: int) -> np.ndarray:
-    """HDR (H, W, 3) in uint16 RGB with BT.2020 colours, to uint8 BGR as SDR video shows it."""
+    """HDR (H, W, 3) in uint16 RGB with BT.2020 colours, to uint8 BGR in sRGB, as photos are."""
     light = cv2.transform(_light_of(transfer).take(rgb), _BT2020_TO_BT709[::-1])
     return _code_of_light().take(np.asarray(light, np.uint16))
 
@@ -55,4 +55,5 @@ def _light_of(transfer: int) -> np.ndarray:
 def _code_of_light() -> np.ndarray:
     light, room = np.linspace(0, _BRIGHTEST, _LEVELS), 1 - _KNEE
     light = np.where(light < _KNEE, light, _KNEE + room * np.tanh((light - _KNEE) / room))
-    return (255 * light ** (1 / 2.4)).round().astype(np.uint8)
+    srgb = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+    return (255 * srgb).round().astype(np.uint8)

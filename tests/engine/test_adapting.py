@@ -16,6 +16,7 @@ from helpers import (
     toy_daps,
     write_video,
 )
+from PIL import Image
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
@@ -186,7 +187,22 @@ def test_the_coco_detector_finds_real_people(public_data):
 
 def test_a_sample_is_runs_of_neighbours_spread_over_the_footage(tmp_path):
     scenes = [Scene(f'{number}.jpg', tmp_path, camera=number // 100) for number in range(200)]
+    for scene in scenes:
+        Image.new('L', (8, 8)).save(scene.path)
     sample = sample_footage(Split(tmp_path, scenes[::-1]), [], 45, tmp_path).scenes
     expected = [start + step for start in (0, 50, 100, 150) for step in range(10)]
     assert [int(scene.path.stem) for scene in sample] == expected
     assert [len({scene.camera for scene in sample[:end]}) for end in (10, 11, 40)] == [1, 2, 4]
+
+
+def test_a_bad_file_does_not_stop_learning_from_the_others(model, toy_data, tmp_path, capsys):
+    (footage := tmp_path / 'footage').mkdir()
+    write_video(footage / 'good.mp4', pictures_of(toy_data / 'night'))
+    for name in ('bad.mp4', 'bad.jpg', 'phone.heic'):
+        (footage / name).write_text(name)
+    (footage / 'labels.xml').write_text('<annotation><object><bndbox/></object></annotation>')
+    learning = 'learn', model, footage, '--name', 'gate', '--steps', 1, '--rotate', 180
+    status, _, error = run(capsys, *learning)
+    assert status == 1 and 'labels.xml' in error and '--ignore-labels' in error
+    status, _, error = run(capsys, *learning, '--ignore-labels')
+    assert status == 0 and all(text in error for text in ('bad.mp4: ', 'bad.jpg: ', '1 .heic'))

@@ -61,11 +61,11 @@ def write_frame(path, array, layout, stored_as, **tags):
 
 # ITU-R BT.2408's signal levels of black, an 18% grey card and paper white, and then the peak.
 @pytest.mark.parametrize(('transfer', 'levels'), [(16, (0, 38, 58, 100)), (18, (0, 38, 75, 100))])
-def test_hdr_is_shown_as_standard_video_would_be(tmp_path, transfer, levels):
+def test_hdr_is_shown_as_a_photo_would_be(tmp_path, transfer, levels):
     codes = np.round(np.array(levels) * 655.35).astype(np.uint16)
     rgb = np.tile(codes.repeat(8)[:, None], (8, 1, 3))
     pixels = write_frame(tmp_path / 'a.mkv', rgb, 'rgb48le', 'gbrp16le', color_trc=transfer)
-    grey = 255 * (26 / 203) ** (1 / 2.4)
+    grey = 100  # 26 of white's 203 nits, in sRGB
     assert pixels[4, 4::8] == pytest.approx(np.outer([0, grey, 250, 255], [1, 1, 1]), abs=2)
 
 
@@ -75,7 +75,7 @@ def test_hdr_colours_are_brought_back_from_the_wider_gamut(tmp_path):
     codes = ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
     rgb = np.tile(np.round(65535 * codes).astype(np.uint16), (8, 8, 1))
     pixels = write_frame(tmp_path / 'a.mkv', rgb, 'rgb48le', 'gbrp16le', color_trc=16)
-    assert pixels[4, 4] == pytest.approx([0, 0, 255 * (100 / 203) ** (1 / 2.4)], abs=5)
+    assert pixels[4, 4] == pytest.approx([0, 0, 186], abs=5)
 
 
 def test_thermal_video_is_stretched(tmp_path):
