@@ -2,11 +2,14 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# How long torch's idle threads spin. By default they burn the time that another program needs.
+_SPINS = '1000'
 # MMEngine and mmdet import these if they can, for parts that a model folder does not hold.
 _OPTIONAL = ('transformers', 'sklearn', 'mmpretrain')
 
@@ -14,6 +17,8 @@ _OPTIONAL = ('transformers', 'sklearn', 'mmpretrain')
 def take_process() -> None:
     """Call it before torch or NumPy is imported."""
     _unwind_on_signals()
+    if 'OMP_WAIT_POLICY' not in os.environ:
+        os.environ.setdefault('GOMP_SPINCOUNT', _SPINS)
     for stream in (sys.stdout, sys.stderr):  # whose encoding may lack a character of a file's name
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors='backslashreplace')
