@@ -1,4 +1,5 @@
 import random
+from contextlib import nullcontext
 
 import pytest
 import tool_exports as make
@@ -191,11 +192,15 @@ def test_label_studio_takes_the_last_annotation_and_turns_about_the_corner(tmp_p
     assert 'Left out 1 task that nobody has annotated.' in split.notes
 
 
-def test_label_studio_json_min(tmp_path):
+def test_label_studio_json_min_repeats_a_box_for_each_of_its_fields(tmp_path):
     (name,) = make.pictures(tmp_path, 1)
-    label = [make.percent((8, 5, 16, 20), rectanglelabels=['Person'])]
-    write(tmp_path / 'min.json', [dict(image=name, label=label, annotator=1, annotation_id=4)])
-    assert boxes(whole(tmp_path)) == [[[8, 5, 24, 25]]]
+    shapes = {'Person': (8, 5, 16, 20), 'Car': (40, 5, 16, 20)}
+    label = [make.percent(box, rectanglelabels=[kind]) for kind, box in shapes.items()]
+    ids = [make.percent(box, number=7 + n) for n, box in enumerate(shapes.values())]
+    task = dict(image=name, label=label, person_id=ids[::-1], annotator=1, annotation_id=4)
+    write(tmp_path / 'min.json', [task])
+    split = whole(tmp_path)
+    assert (boxes(split), split.scenes[0].people) == ([[[8, 5, 24, 25]]], [7])
 
 
 def test_labelme_joins_the_polygons_of_a_group(tmp_path):
@@ -330,6 +335,47 @@ def test_a_trackers_rows_as_a_spreadsheet_saves_them(tmp_path, top):
     rows = make.mot_rows(WALK, '0.9').splitlines()
     write(tmp_path / 'tracks.csv', top + ''.join('"' + r.replace(',', '","') + '"\n' for r in rows))
     assert tracks(whole(tmp_path)) == true_tracks(WALK)
+
+
+@pytest.mark.parametrize(
+    ('header', 'row'),
+    [
+        ('track_id,frame,x,y,w,h', '7,2,10,20,30,40'),
+        (',frame,id,x,y,w,h', '0,2,7,10,20,30,40'),
+        ('frame,id,x_center,y_center,width,height', '2,7,25,40,30,40'),
+        ('# Frame ID Left Top Right Bottom', '2 7 10 20 40 60'),
+        ('frame,id,x,y,w,h,class,conf', '2,7,10,20,30,40,0,0.9'),
+        ('frame,id,x,y,w,h,conf,class', '2,7,10,20,30,40,.9,person\n2,8,10,20,30,40,.9,car'),
+        ('x_min,y_min,x_max,y_max,class_id,confidence,tracker_id,frame', '10,20,40,60,0,.9,7,2'),
+        ('frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z', '2,7,10,20,30,40,1,4,5,0'),
+    ],
+)
+def test_a_header_says_what_the_columns_are(tmp_path, header, row):
+    make.video(tmp_path / 'walk.mp4', 4)
+    write(tmp_path / 'tracks.csv', f'{header}\n{row}')
+    split = whole(tmp_path)
+    assert (boxes(split), split.scenes[0].frame.number) == ([[[10, 20, 40, 60]]], 1)
+    assert split.scenes[0].people == ['walk.mp4/7']
+
+
+def test_rows_that_powershell_saved(tmp_path):
+    make.video(tmp_path / 'walk.mp4', 4)
+    (tmp_path / 'walk.txt').write_text(make.mot_rows(WALK), 'utf-16')
+    assert tracks(whole(tmp_path)) == true_tracks(WALK)
+
+
+def test_accents_stored_apart_from_their_letters(tmp_path):
+    make.pictures(tmp_path / 'images', 4, 'cafe\u0301{}.jpg')
+    write(tmp_path / 'result.json', make.coco(WALK, [f'caf\xe9{n}.jpg' for n in range(4)]))
+    assert whole(tmp_path).num_boxes == 8
+
+
+@pytest.mark.parametrize(('kind', 'is_people'), [(0, True), (2, False)])
+def test_yolos_only_class_has_no_name(tmp_path, kind, is_people):
+    make.pictures(tmp_path, 1)
+    write(tmp_path / 'frame_000000.txt', f'{kind} .5 .5 .25 .5')
+    with nullcontext() if is_people else pytest.raises(InputError, match='--person-class 2'):
+        assert whole(tmp_path).num_boxes == 1
 
 
 def test_two_trackers_on_one_video(tmp_path):

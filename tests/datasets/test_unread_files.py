@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import native_layouts
 import pytest
@@ -24,6 +25,8 @@ VOC = '<annotation><object><name>person</name><bndbox/></object></annotation>'
         ('via.json', {'a.jpg': dict(regions=[dict(shape_attributes={})])}, 'not COCO JSON'),
         ('guesses.json', [dict(image_id=1, bbox=[1, 2, 3, 4])], 'not COCO JSON'),
         ('annotations/a.jpg.mat', 'MATLAB', 'unknown format'),
+        ('boxes.txt', 'id x y w h\n1 10 20 30 40', 'a table of boxes'),
+        ('labels.7z', 'packed', 'Unpack'),
         ('annotations.xml', '', 'is empty'),
     ],
 )
@@ -45,6 +48,9 @@ def test_labels_that_are_not_read_stop_the_work(tmp_path, name, content, cause):
         ('frame_000000.png.json', []),
         ('frame_000000.txt', 'A caption.'),
         ('gps.csv', 'second,fix,speed,heading,lat,lon\n1,1,30,90,52.5,13.4'),
+        ('frame_000000.txt', ''),
+        ('README.txt', 'A box would be x y width height\nMade in 2027'),
+        ('photos.tar.gz', 'packed'),
         ('det/det.txt', '1,-1,5,5,20,50,0.9'),
         ('camera.json', dict(zone=dict(polygon=[1, 2, 3, 4]), bbox_head={})),
         ('test.json', None),
@@ -81,6 +87,53 @@ def test_a_damaged_subset_is_an_error(tmp_path):
     write(tmp_path / 'annotations/instances_Test.json', '{"images": [')
     with pytest.raises(InputError, match=r'instances_Test\.json: Expecting value'):
         read_split(tmp_path, 'train')
+
+
+@pytest.mark.parametrize('content', ['', '{"ver', '[1, 2]', '{}'])
+def test_a_damaged_sidecar_among_good_ones(tmp_path, content):
+    make.labelme(tmp_path, WALK)
+    write(tmp_path / 'walk-00001.json', content)
+    (problem,) = read_split(tmp_path, 'train').problems
+    assert 'walk-00001.json: ' in problem
+
+
+@pytest.mark.parametrize('content', ['\0\0\0', 'no rows'])
+def test_a_damaged_yolo_file_does_not_show_nobody(tmp_path, content):
+    make.yolo(tmp_path, WALK)
+    file = write(tmp_path / 'labels/train/frame_000001.txt', content)
+    assert read_split(tmp_path, 'train').problems == [f'{file}: has no rows']
+
+
+@pytest.mark.parametrize(
+    ('images', 'labels'), [('images/{}', 'labels/{}'), ('obj_{}_data', 'obj_{}_data')]
+)
+@pytest.mark.parametrize('held_out', ['', '0 .5 .5 .25 .5'])
+def test_empty_yolo_files_keep_their_subsets(tmp_path, capsys, images, labels, held_out):
+    write(tmp_path / 'obj.names', 'person')
+    for subset, rows in dict(train='', val=held_out).items():
+        make.pictures(tmp_path / images.format(subset), 1)
+        write(tmp_path / labels.format(subset) / 'frame_000000.txt', rows)
+    split = read_split(tmp_path, 'train')
+    assert len(split.scenes) == 1
+    assert held_out or any('hold no boxes' in n and 'frame_000000.txt' in n for n in split.notes)
+    status, _, error = run(capsys, 'check', tmp_path)
+    assert (status, 'the train split has no boxes' in error) == (1, True)
+
+
+def test_an_empty_fiftyone_export_is_not_bare_footage(tmp_path):
+    make.pictures(tmp_path / 'data', 1)
+    write(tmp_path / 'labels.json', dict(classes=None, labels=dict(frame_000000=[])))
+    assert 'The annotations hold no boxes: labels.json.' in read_split(tmp_path, 'train').notes
+
+
+def test_a_zip_stops_the_work_only_if_it_holds_labels(tmp_path):
+    make.cvat_coco(tmp_path / 'export', WALK)
+    make.pictures(footage := tmp_path / 'footage', 2)
+    shutil.make_archive(footage / 'photos', 'zip', tmp_path / 'export/images')
+    assert read_split(footage, 'train').notes == ['Took no labels from 1 file: photos.zip.']
+    shutil.make_archive(footage / 'job_12', 'zip', tmp_path / 'export')
+    with pytest.raises(InputError, match=r'job_12\.zip: is an archive.*Unpack'):
+        read_split(footage, 'train')
 
 
 def test_xml_entities_and_python_in_yaml_are_refused(tmp_path):

@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Callable
-from itertools import dropwhile
 from pathlib import Path
 
 from mmpops.datasets.readers.files import read_text
 
 
-def split_rows(text: str) -> list[tuple[int, list[str]]]:
-    """The line number and the fields of each row.
+def split_rows(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The fields of the header, if there is one, and the line number and the fields of each row.
 
-    Fields are separated by semicolons, tabs, commas or spaces. Blank rows, comments, a
-    title and a header are skipped.
+    Fields are separated by semicolons, tabs, commas or spaces. Blank rows, comments and a
+    title are skipped.
     """
-    lines = enumerate(text.replace('"', '').splitlines(), 1)
-    rows = [(number, line) for number, line in lines if re.match(r'(?!\s*#).*\w', line)]
-    body = dropwhile(lambda row: not re.search(r'(?<![\w.])\d', row[1]), rows)
-    return [(number, _fields(line)) for number, line in body]
+    header: list[str] = []
+    rows: list[tuple[int, list[str]]] = []
+    for number, line in enumerate(text.replace('"', '').splitlines(), 1):
+        if re.match(r'(?!\s*#).*\w', line) and (rows or re.search(r'(?<![\w.])\d', line)):
+            rows.append((number, _fields(line)))
+        elif not rows and len(fields := _fields(line.lstrip('# '))) > 4:
+            header = fields
+    return header, rows
 
 
 def _fields(line: str) -> list[str]:
@@ -35,10 +38,11 @@ def read_rows(
         file: The file to read.
         columns: The names of the columns that every row needs, separated by commas.
         add: Raises ``ValueError`` for a row it cannot use.
-        may_be_empty: A file with no rows is no problem.
+        may_be_empty: A blank file is no problem.
     """
-    rows = split_rows(read_text(file))
-    problems = [] if rows or may_be_empty else [f'{file}: has no rows']
+    text = read_text(file)
+    _, rows = split_rows(text)
+    problems = [] if rows or (may_be_empty and not text.strip()) else [f'{file}: has no rows']
     for number, fields in rows:
         try:
             if len(fields) <= columns.count(','):

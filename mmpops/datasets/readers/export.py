@@ -108,7 +108,8 @@ class Export:
     def _remark_on_identities(self) -> None:
         whole, tally = self.whole, self._reading.tally
         if not whole.num_boxes:
-            tally.remark('The annotations hold no boxes.')
+            files = some(sorted(self._reading.survey.used))
+            tally.remark(f'The annotations hold no boxes: {files}.')
         elif not whole.appearances and not whole.classes:
             tally.remark('No box has an identity, so there is no query to test searching with.')
         named = ((s.name, [p for p in s.people if p is not None]) for s in whole.scenes)

@@ -1,5 +1,6 @@
 """Finding and opening the files of a dataset."""
 
+import codecs
 import json
 import os
 from pathlib import Path
@@ -10,6 +11,7 @@ from xml.parsers import expat
 from mmpops.errors import InputError, blame
 
 MAX_ANNOTATION_BYTES = 2**31
+_HEAD_BYTES = 2**14
 _BULK = ('segmentation', 'imageData')  # masks and embedded pictures
 
 Record = dict[str, Any]  # a JSON object, with keys in lower case
@@ -44,11 +46,25 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
 
 
+def encoding_of(content: bytes) -> str:
+    """Windows PowerShell saves a program's output as UTF-16."""
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return 'utf-16' if is_wide else 'utf-8-sig'
+
+
 def read_text(path: Path) -> str:
+    content = read_bytes(path)
     try:
-        return read_bytes(path).decode('utf-8-sig')
+        return content.decode(encoding_of(content))
     except UnicodeDecodeError:
         raise InputError(f'{path}: is not UTF-8 text; save it as UTF-8') from None
+
+
+def read_head(path: Path) -> str:
+    """The start of a file that may not be text."""
+    with path.open('rb') as file:
+        content = file.read(_HEAD_BYTES)
+    return content.decode(encoding_of(content), errors='replace')
 
 
 def read_lines(path: Path) -> list[str]:

@@ -1,7 +1,7 @@
 """Label Studio's own JSON and JSON-MIN, for images and for video. Boxes are in percent."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import PurePosixPath
 from typing import cast
@@ -82,28 +82,39 @@ def _address(data: Record) -> str:
 
 
 def _regions(reading: Reading, task: Record) -> list[Record] | None:
-    """Each joins the results that share an id. ``None`` if the task has not been annotated."""
-    if 'data' not in task:  # JSON-MIN
-        lists = (value for value in task.values() if isinstance(value, list))
-        regions = [entry for entries in lists for entry in entries if isinstance(entry, dict)]
-        return regions if task.get('annotation_id') else None
+    """``None`` if the task has not been annotated."""
+    if 'data' not in task:
+        return _join(_results_of_min(task)) if task.get('annotation_id') else None
     annotations = task.get('annotations') or task.get('completions') or []
     if not (done := [entry for entry in annotations if not entry.get('was_cancelled')]):
         return None
     reading.tally.leave_out('annotation', _REPEATED, len(done) - 1)
+    return _join(max(reversed(done), key=lambda entry: bool(entry.get('ground_truth')))['result'])
+
+
+def _results_of_min(task: Record) -> Iterator[Record]:
+    """JSON-MIN drops the regions' ids, but repeats a region's shape in each of its fields."""
+    for field, values in task.items():
+        seen = Counter[str]()
+        for value in values if isinstance(values, list) else ():
+            if isinstance(value, dict):
+                shape = repr([value.get(key) for key in (*_GEOMETRY, 'y', 'width', 'height')])
+                seen[shape] += 1
+                yield dict(id=(shape, seen[shape]), from_name=field, value=value)
+
+
+def _join(results: Iterable[Record]) -> list[Record]:
+    """One region for the results that share an id, with their answers as its attributes."""
     joined: dict[object, Record] = defaultdict(lambda: dict(attributes={}))
-    results = max(reversed(done), key=lambda entry: bool(entry.get('ground_truth')))['result']
     for number, result in enumerate(results):
         value = result.get('value') or {}
         region = joined[result.get('id', number)]
         region.update(result | value)
-        if (answer := value.get('number', value.get('text', value.get('choices')))) not in (
-            None,
-            [],
-        ):
-            region['attributes'][result['from_name']] = (
-                answer[0] if isinstance(answer, list) else answer
-            )
+        answer = value.get('number', value.get('text', value.get('choices')))
+        if isinstance(answer, list):
+            answer = next(iter(answer), None)
+        if answer is not None:
+            region['attributes'][result['from_name']] = answer
     return [region for region in joined.values() if region.keys() & _GEOMETRY]
 
 
@@ -126,7 +137,7 @@ def _add_region(reading: Reading, picture: Picture, region: Record) -> None:
         stated = stated_size(region.get('original_width'), region.get('original_height'))
         # A picture that was turned in the editor may be stated with its sides swapped.
         picture.size = picture.size or (None if region.get('image_rotation') else stated)
-        identities = identities_in(region.get('attributes', {}))
+        identities = identities_in(region['attributes'])
         picture.marks.append(Mark(_box(region, picture.measure()), label, *identities))
 
 
@@ -141,7 +152,7 @@ def _add_track(reading: Reading, clip: Clip, region: Record) -> None:
     boxes = {key.frame: key.box for key in keys}
     end = Key(len(clip), keys[-1].box, False)  # an enabled last key holds to the end
     filled = {frame: box for _, frame, box in in_between([*keys, end], range(len(clip)))}
-    track, person = identities_in(region.get('attributes', {}))
+    track, person = identities_in(region['attributes'])
     for frame, box in (filled | boxes).items():
         if (label := reading.categories.label(_name(region))) is not None:
             mark = Mark(box, label, region['track'] if track is None else track, person)

@@ -33,10 +33,14 @@ def read_labelme(reading: Reading) -> list[Sheet]:
                 f'{file}: shapes', content['shapes'], partial(_add_shape, reading, picture, {})
             )
             sheet.pictures.append(picture)
-    for name in survey.of_kind(Kind.UNREADABLE):
-        if name.lower().endswith('.json') and namesakes.picture_for(name):
+    labelled = {picture.name for picture in sheet.pictures}
+    folders = {os.path.dirname(name) for name in survey.used}
+    for name, found in survey.documents.items():
+        is_among_labels = name.lower().endswith('.json') and os.path.dirname(name) in folders
+        shown = namesakes.picture_for(name) if is_among_labels else None
+        if shown and shown not in labelled and name not in survey.used:
             survey.used.add(name)
-            sheet.problems.append(f'{survey.root / name}: {survey.documents[name].cause}')
+            sheet.problems.append(f'{survey.root / name}: {found.cause or "has no shapes"}')
     return [sheet]
 
 

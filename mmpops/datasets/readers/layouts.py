@@ -74,7 +74,12 @@ _TOOLS = (
     Tool('LabelMe JSON', Kind.LABELME, read_labelme),
     Tool('YOLO', Kind.YOLO, read_yolo),
     _MOT,
+    Tool('YOLO', Kind.EMPTY_YOLO, read_yolo),
 )
+
+
+def _tool_for(survey: Survey) -> Tool | None:
+    return next((tool for tool in _TOOLS if survey.of_kind(tool.kind)), None)
 
 
 def recognise(root: Path, label_files: str | None = None) -> tuple[Layout, Survey]:
@@ -91,9 +96,8 @@ def recognise(root: Path, label_files: str | None = None) -> tuple[Layout, Surve
         len(name.parts) <= 4 and name.parent.name.lower() == 'gt' for name in ground_truth(survey)
     ):
         return _MOT, survey
-    for tool in _TOOLS:
-        if survey.of_kind(tool.kind):
-            return tool, survey
+    if tool := _tool_for(survey):
+        return tool, survey
     check_is_footage(survey)
     return FOOTAGE, survey
 
@@ -105,8 +109,7 @@ def survey_file(file: Path) -> tuple[Layout, Survey]:
     is_filed = file.parent.name.lower() == 'annotations' and not (file.parent / 'images').is_dir()
     root = file.parent.parent if is_filed else file.parent
     survey = Survey(root, only=file.relative_to(root).as_posix())
-    for tool in _TOOLS:
-        if survey.of_kind(tool.kind):
-            return tool, survey
+    if tool := _tool_for(survey):
+        return tool, survey
     (found,) = survey.documents.values()
     raise InputError(f'{file}: {found.cause or "is not COCO JSON, nor other annotations"}')

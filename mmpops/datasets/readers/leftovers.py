@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 
 from mmpops.datasets.readers.labels import Picture
 from mmpops.datasets.readers.notes import counted, some
-from mmpops.datasets.readers.sniffing import Kind
+from mmpops.datasets.readers.sniffing import PACKED, Kind
 from mmpops.datasets.readers.survey import Survey
 from mmpops.errors import InputError
 from mmpops.media.listing import ignored_notes
@@ -64,8 +64,9 @@ def check_is_footage(survey: Survey) -> None:
             f'{survey.root / first}: {cause}' + (f' (so too {some(rest)})' if rest else '')
             for cause, (first, *rest) in causes.items()
         ]
+        advice = 'Export the labels again as COCO, YOLO, MOT or CVAT XML'
         raise InputError(
-            f'{"; ".join(faults)}. Export the labels again as COCO, YOLO, MOT or CVAT XML. '
+            f'{"; ".join(faults)}. {"Unpack the labels" if PACKED in causes else advice}. '
             'To learn without them, add --ignore-labels'
         )
     if not survey.pictures and not survey.videos:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
+from unicodedata import normalize
 from urllib.parse import unquote
 
 from mmpops.datasets.readers.files import find
@@ -75,6 +76,8 @@ def _name_in(folder: Path, name: str, loosely: bool) -> str | None:
     if loosely or re.match(r'/|\.\./|\w+:/', name):
         choices += [*tails(name), *tails(as_path(name))]
         choices.append(UPLOAD_PREFIX.sub('', choices[-1]))
+    if not name.isascii():  # macOS may store an accent apart from its letter
+        choices += [normalize(form, choice) for choice in choices for form in ('NFC', 'NFD')]
     return next((name for name in choices if os.path.isfile(os.path.join(folder, name))), None)
 
 

@@ -36,7 +36,7 @@ def _read_sequence(
         except ValueError as error:
             sheet.problems.append(f'{sequence.file}: line {row.line}: {error}')
             continue
-        name = None if row.kind < 0 else names.get(row.kind, f'{row.kind:g}')
+        name = row.name if row.kind < 0 else names.get(row.kind, f'{row.kind:g}')
         if not row.flag:
             reading.tally.leave_out('row', 'with 0 in column 7, which means to ignore it')
         elif (label := reading.categories.label(name, row.kind == people)) is not None:

@@ -1,16 +1,22 @@
 """The rows of a MOT text file. Benchmarks, tools and trackers differ on the last columns."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from mmpops.datasets.readers.delimited import read_rows, to_number, to_whole_number
+from mmpops.datasets.readers.delimited import read_rows, split_rows, to_number, to_whole_number
+from mmpops.datasets.readers.files import read_head
+from mmpops.datasets.readers.mot_columns import Columns
 from mmpops.datasets.readers.notes import Tally
 from mmpops.datasets.readers.shapes import Box, from_size
 
 
 class Row(NamedTuple):
-    """A ``flag`` of 0 means to ignore the row. A ``kind`` or ``visibility`` of -1 is unknown."""
+    """A ``flag`` of 0 means to ignore the row. A ``kind`` or ``visibility`` of -1 is unknown.
+
+    A class that is given as a word is its ``name``.
+    """
 
     line: int
     frame: int
@@ -19,19 +25,23 @@ class Row(NamedTuple):
     flag: float = 1
     kind: float = -1
     visibility: float = -1
+    name: str | None = None
 
 
 def read_mot_rows(file: Path, tally: Tally) -> tuple[list[Row], list[str]]:
     """The rows, and the problems of those that are faulty."""
-    rows = []
+    rows, columns = [], Columns(split_rows(read_head(file))[0])
 
     def add(line: int, fields: list[str]) -> None:
+        fields, name = columns.in_mot_order(fields), None
+        if len(fields) > 7 and re.match(r'[^\W\d]', fields[7]):
+            name, fields[7] = fields[7], '-1'
         frame, track = map(to_whole_number, fields[:2])
         numbers = [to_number(field) for field in fields[2:]]
         # MOT15's ten columns end in world coordinates, not in a class and a visibility.
         in_world = len(fields) == 10 and (numbers[6:] != [-1, -1] or not numbers[5].is_integer())
         extra = numbers[4:5] if in_world else numbers[4:7]
-        rows.append(Row(line, frame, track, from_size(*numbers[:4]), *extra))
+        rows.append(Row(line, frame, track, from_size(*numbers[:4]), *extra)._replace(name=name))
 
     problems = read_rows(file, 'frame, id, x, y, width, height', add)
     if _counts_detections(rows):

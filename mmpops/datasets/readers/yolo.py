@@ -31,7 +31,7 @@ def read_yolo(reading: Reading) -> list[Sheet]:
     kinds = {row.kind for found in rows.values() for row in found}
     for name, (picture, clip) in files.items():
         names = project.classes_for(name).names
-        is_only_class = not names and len(kinds) == 1
+        is_only_class = not names and kinds == {0}
         if is_only_class:
             reading.tally.remark('The only class has no name, and is taken to be people.')
         with collect(sheet.problems, survey.root / name):
@@ -50,7 +50,7 @@ def _label_files(
     """The picture of each label file. One that has no file, in a labelled folder, shows nobody."""
     survey, namesakes = reading.survey, Namesakes(reading.survey)
     sniffed = set(survey.of_kind(Kind.YOLO))
-    folders = {PurePosixPath(name).parent for name in sniffed}
+    folders = {PurePosixPath(name).parent for name in (*sniffed, *survey.of_kind(Kind.EMPTY_YOLO))}
     files: dict[str, tuple[Picture, Clip | None]] = {}
     pictures: dict[str, Picture] = {}
     clips: dict[str, Clip] = {}

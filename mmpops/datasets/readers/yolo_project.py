@@ -8,10 +8,9 @@ import yaml
 from mmpops.datasets.readers.files import read_lines, read_text
 from mmpops.datasets.readers.labels import Reading
 from mmpops.datasets.readers.locating import tails
+from mmpops.datasets.readers.sniffing import CLASS_LISTS
 from mmpops.datasets.readers.subsets import subset_named, subset_of_folder
 from mmpops.errors import blame
-
-_NAME_LISTS = ('classes.txt', 'labels.txt', '_darknet.labels')
 
 
 class Classes(NamedTuple):
@@ -35,7 +34,7 @@ class Project:
                 self._read_yaml(name)
         has_yaml = bool(self._subsets)
         for name in names:
-            if name.suffix.lower() == '.names' or name.name.lower() in _NAME_LISTS:
+            if name.suffix.lower() == '.names' or name.name.lower() in CLASS_LISTS:
                 if (file := self._survey.root / name).is_file():
                     self._survey.used.add(str(name))
                     self._classes.setdefault(
