@@ -24,7 +24,7 @@ def people(split):
         (make.prw, 'PRW'),
         (make.crowdhuman, 'CrowdHuman'),
         (make.coco, 'COCO'),
-        (make.mot_sequence, 'MOTChallenge'),
+        (make.mot_sequence, 'MOTChallenge with identities'),
     ],
 )
 def test_layout_is_recognised_and_sound(tmp_path, build, name):

@@ -150,6 +150,13 @@ def test_cvat_project_with_start_step_and_two_tasks(tmp_path):
     assert (levels, len(split.appearances)) == ([1, 3, 5, 7, 0, 1, 2, 3], 4)
 
 
+def test_cvat_tracks_in_a_file_for_each_subset(tmp_path):
+    for subset, count in dict(train=4, test=2).items():
+        make.pictures(tmp_path / 'images' / subset, count)
+        make.write_xml(tmp_path, make.xml_tracks(WALK[:count])).rename(tmp_path / f'{subset}.xml')
+    assert sizes(tmp_path) == dict(train=4, test=2)
+
+
 def test_cvat_key_frames_and_shapes(tmp_path):
     make.pictures(tmp_path / 'images', 5)
     keys = make.xml_box((0, 0, 10, 10), frame=0) + make.xml_box((20, 0, 10, 30), frame=2)

@@ -102,6 +102,13 @@ def _mark(reading: Reading, shape: Element, name: str | None, track: str | None)
     return None
 
 
+def _picture_folders(reading: Reading, sheet: Sheet, subset: str | None) -> list[Path]:
+    """Datumaro states a subset only in the name of its file."""
+    stem = sheet.source.stem.removeprefix('annotations_')
+    subset = subset or (stem if subset_named(stem) else 'default')
+    return media_folders(home_of(sheet.source, reading.survey), subset)
+
+
 def _add_images(reading: Reading, sheet: Sheet, images: list[Element], tasks: list[_Task]) -> None:
     subsets = defaultdict(list)
 
@@ -118,7 +125,7 @@ def _add_images(reading: Reading, sheet: Sheet, images: list[Element], tasks: li
 
     sheet.each(f'{sheet.source}: image', images, add)
     for subset, pictures in subsets.items():
-        folders = media_folders(home_of(sheet.source, reading.survey), subset or 'default')
+        folders = _picture_folders(reading, sheet, subset)
         # The frames of a video are listed without the suffix that their files have.
         files = {f.stem: f.name for folder in reversed(folders) for f in folder.glob('frame_*')}
         names = [files.get(picture.name, picture.name) for picture in pictures]
@@ -161,7 +168,7 @@ def _frame_finder(
 ) -> Callable[[int], Picture]:
     """Adds the task's pictures to the sheet, and gives the one for a frame number."""
     survey, home = reading.survey, home_of(sheet.source, reading.survey)
-    folders = media_folders(home, subset or 'default')
+    folders = _picture_folders(reading, sheet, subset)
     listed = (survey.picture_folders.get(PurePosixPath(survey.relative(f))) for f in folders)
     names = next(filter(None, listed), [])
     videos = [video for video in survey.videos if (survey.root / video).is_relative_to(home)]

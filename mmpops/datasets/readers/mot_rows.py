@@ -22,10 +22,10 @@ class Row(NamedTuple):
     frame: int
     track: int
     box: Box
+    name: str | None
     flag: float = 1
     kind: float = -1
     visibility: float = -1
-    name: str | None = None
 
 
 def read_mot_rows(file: Path, tally: Tally) -> tuple[list[Row], list[str]]:
@@ -41,7 +41,7 @@ def read_mot_rows(file: Path, tally: Tally) -> tuple[list[Row], list[str]]:
         # MOT15's ten columns end in world coordinates, not in a class and a visibility.
         in_world = len(fields) == 10 and (numbers[6:] != [-1, -1] or not numbers[5].is_integer())
         extra = numbers[4:5] if in_world else numbers[4:7]
-        rows.append(Row(line, frame, track, from_size(*numbers[:4]), *extra)._replace(name=name))
+        rows.append(Row(line, frame, track, from_size(*numbers[:4]), name, *extra))
 
     problems = read_rows(file, 'frame, id, x, y, width, height', add)
     if _counts_detections(rows):
