@@ -20,7 +20,7 @@ from mmpops.search.gallery import Gallery
 from mmpops.search.indexing import Indexer, Update
 from mmpops.search.inferencer import PersonSearchInferencer
 from mmpops.search.matches import MATCH_THRESHOLD, Match, check_ranking
-from mmpops.search.planning import Job, list_inputs, note_missing, note_replaced, plan
+from mmpops.search.planning import Job, drop_earlier_versions, list_inputs, note_gone, plan
 from mmpops.search.questions import Question, Subject, embed_subject, find_subject
 from mmpops.search.store import Store
 from mmpops.search.summary import Summary
@@ -98,7 +98,7 @@ class PersonIndex:
                 for updates in self._updates(jobs):
                     from_main_process(partial(self._save, updates, summary))
                     advance(sum(update.share * update.source.size for update in updates))
-            from_main_process(lambda: note_missing(self.store, inputs, summary))
+            from_main_process(lambda: note_gone(self.store, inputs, summary))
         return summary
 
     def search(
@@ -217,7 +217,7 @@ class PersonIndex:
                 number = self.store.add(source, update.pictures, update.complete, update.notes)
                 update.count_in(summary)
                 if update.complete:
-                    note_replaced(self.store, source, number, summary)
+                    summary.changed += drop_earlier_versions(self.store, source, number)
 
 
 def _listed(paths: Paths) -> list[str | Path]:

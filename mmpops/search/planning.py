@@ -72,26 +72,23 @@ def plan(store: Store, places: list[Place], asked: dict[str, Any], summary: Summ
     return [job for job in jobs if job]
 
 
-def note_replaced(store: Store, source: Source, number: int, summary: Summary) -> None:
-    """Once a file is indexed, settle what other content lay at its paths before.
+def drop_earlier_versions(store: Store, source: Source, number: int) -> int:
+    """Delete what lay at a source's paths before, if it now shows all the people of that.
 
-    That is deleted only if the new content shows all of its people.
+    Returns how many sources were deleted.
     """
-    for earlier in store.footage.once_at(place.path for place in source.places):
-        if earlier == number or store.footage.whereabouts(earlier)[1] == 'present':
-            continue
-        if store.repeats(number, earlier):
-            store.footage.delete([earlier])
-            summary.changed += 1
-        elif source.path not in summary.replaced:
-            summary.replaced.append(source.path)
+    earlier = set(store.footage.once_at(place.path for place in source.places)) - {number}
+    gone = (old for old in earlier if store.footage.whereabouts(old)[1] != 'present')
+    store.footage.delete(repeated := [old for old in gone if store.repeats(number, old)])
+    return len(repeated)
 
 
-def note_missing(store: Store, inputs: Sequence[str | Path], summary: Summary) -> None:
+def note_gone(store: Store, inputs: Sequence[str | Path], summary: Summary) -> None:
     with store.transaction():
         numbers = {number for entry in inputs for number in store.footage.listed_under(entry)}
-        found = map(store.footage.whereabouts, sorted(numbers))
-        summary.missing = [paths[0] for paths, state in found if state == 'missing']
+        found = [store.footage.whereabouts(number) for number in sorted(numbers)]
+    summary.missing = [paths[0] for paths, state in found if state == 'missing']
+    summary.replaced = sorted({paths[0] for paths, state in found if state == 'replaced'})
 
 
 def _job(
