@@ -4,9 +4,10 @@ VENV ?= .venv
 PINS ?= --constraint constraints.txt
 CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := $(VENV)/bin
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 PIP := $(BIN)/pip install $(PINS)
 
-.PHONY: demo test test-newest install constraints
+.PHONY: demo test integration test-newest install constraints
 
 demo: install
 	$(BIN)/mmpops demo --resume
@@ -15,13 +16,16 @@ test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(PYTEST) -m 'not slow and not integration'
+
+integration: install
+	$(PYTEST) -m 'not slow and integration'
 
 # The tests, in a new environment with the newest release of every library.
 test-newest:
 	rm -rf .venv-newest
 	$(MAKE) install VENV=.venv-newest PINS=
-	.venv-newest/bin/pytest
+	$(subst $(BIN),.venv-newest/bin,$(PYTEST))
 
 install: $(VENV)/installed
 

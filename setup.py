@@ -8,8 +8,6 @@ class BuildWithExtras(build_py):
     def run(self):
         super().run()
         self.copy_tree('configs', f'{self.build_lib}/mmpops/.mim/configs')  # as OpenMMLab does
-        editable_root = self.get_finalized_command('install').install_lib
-        self.copy_file('mmpops.pth', editable_root if self.editable_mode else self.build_lib)
 
 
 setup(cmdclass={'build_py': BuildWithExtras})

@@ -7,6 +7,7 @@ import importlib.machinery
 import importlib.util
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -57,14 +58,14 @@ def _resolve_package_configs(module: Any) -> None:
     module.Config._get_cfg_path = staticmethod(get_cfg_path)
 
 
-def _allow_log_history(module: Any) -> None:
+def allowing_log_history() -> AbstractContextManager:
     """MMEngine's checkpoints hold its log history, which torch's safe loader refuses."""
     import numpy as np
     import torch
     from mmengine.logging import HistoryBuffer
 
     if not hasattr(torch.serialization, 'get_unsafe_globals_in_checkpoint'):
-        return  # this torch predates safe loading by default
+        return nullcontext()  # this torch predates safe loading by default
 
     def history_statistic(owner: type, name: str) -> Callable:
         # The history pickles its statistics as getattr calls. Allow those four and no other.
@@ -77,7 +78,8 @@ def _allow_log_history(module: Any) -> None:
     allowed += [np.ndarray, np.dtype, *(type(np.dtype(code)) for code in 'dfeqli?')]
     for name, rebuild in rebuilders.items():
         allowed += [(rebuild, f'numpy.{core}.multiarray.{name}') for core in ('core', '_core')]
-    torch.serialization.add_safe_globals(allowed)
+    known = torch.serialization.get_safe_globals()  # which the context would take away at its end
+    return torch.serialization.safe_globals([entry for entry in allowed if entry not in known])
 
 
 def _skip_multimodal_models(module: Any) -> None:
@@ -128,7 +130,6 @@ def _focal_loss_from_torchvision(module: Any) -> None:
 
 _PATCHES: dict[str, Callable[[Any], None]] = {
     'mmengine.config.config': _read_configs,
-    'mmengine.runner.checkpoint': _allow_log_history,
     'mmpretrain.utils.dependency': _skip_multimodal_models,
     'mmcv.ops.roi_align': _roi_align_from_torchvision,
     'mmcv.ops.roi_pool': _pool_contiguous_maps,

@@ -15,6 +15,9 @@ from filelock import FileLock, Timeout
 from mmpops.errors import InputError, blame
 from mmpops.ownership import check_replaceable, kind_of
 
+Record = dict[str, Any]
+"""Named values of mixed types, as a file stores them."""
+
 
 def partial_of(path: Path) -> Path:
     """Where it is written before it is moved into place. The next try replaces a leftover."""

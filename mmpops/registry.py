@@ -1,6 +1,17 @@
 """The registries of the ``mmpops`` scope, children of MMEngine's."""
 
+from importlib.metadata import entry_points
+
 from mmengine import registry as root
+
+from mmpops.errors import blame
+
+
+def load_plugins() -> None:
+    """Import the modules that installed packages list under the entry point ``mmpops.modules``."""
+    for plugin in entry_points(group='mmpops.modules'):
+        with blame(f'the plugin {plugin.value}'):
+            plugin.load()
 
 
 def _child(parent: root.Registry, *locations: str) -> root.Registry:
@@ -15,7 +26,7 @@ MODELS = _child(
 )
 DATASETS = _child(root.DATASETS, 'mmpops.datasets.dataset')
 TRANSFORMS = _child(root.TRANSFORMS, 'mmpops.datasets.transforms')
-METRICS = _child(root.METRICS, 'mmpops.evaluation.metric')
+METRICS = _child(root.METRICS, 'mmpops.inference.metric')
 VISUALIZERS = _child(root.VISUALIZERS, 'mmpops.visualization.visualizer')
 
 # MMEngine warns when it builds a kind for which the default scope has no registry.

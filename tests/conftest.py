@@ -2,18 +2,29 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from fake_model import FakeModel
 from helpers import PLUS, pictures_of, toy_config, toy_daps, write_video
 from hypothesis import settings
 from mmengine import init_default_scope
 from PIL import Image
 
-from mmpops.commands.run_config import build_runner
+from mmpops.apis import learning
+from mmpops.apis.training import build_runner, load_config
 from mmpops.datasets.toy import make_toy_data
 from mmpops.search import PersonIndex
 
 settings.register_profile('seeded', derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile('seeded')
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The quick tests share one small trained model, ``plus_run``, and wait for no other."""
+    for item in items:
+        if {'finished_run', 'daps_run'} & set(item.fixturenames):
+            item.add_marker(pytest.mark.integration)
 
 
 @pytest.fixture(autouse=True)
@@ -63,6 +74,30 @@ def daps_run(toy_data, tmp_path_factory):
 def model(plus_run, tmp_path):
     """A PoPS+ model folder that a test may change."""
     return shutil.copytree(plus_run / 'model', tmp_path / 'model')
+
+
+@pytest.fixture
+def fake_model(tmp_path, monkeypatch):
+    """A folder that an index opens as a ``FakeModel``."""
+    (folder := tmp_path / 'fake').mkdir()
+    (folder / 'manifest.json').touch()
+    monkeypatch.setattr('mmpops.search.index.open_model', lambda *_: FakeModel(folder))
+    return folder
+
+
+@pytest.fixture
+def small_learning(toy_data, tmp_path, monkeypatch):
+    """``learn`` makes a narrow model in two steps, on boxes that a test may change."""
+
+    def small(path):
+        cfg = load_config(path, ['pretrain.steps=2', 'checkpoint_minutes=0'])
+        cfg.model = toy_config(toy_data, tmp_path, PLUS).model
+        return cfg
+
+    boxes = [[10.0, 10, 40, 90], [90, 10, 120, 90]]
+    monkeypatch.setattr(learning, 'load_config', small)
+    monkeypatch.setattr(learning, 'CocoDetector', lambda _: lambda _: np.reshape(boxes, (-1, 4)))
+    return boxes
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ import torch
 from mmengine import Config
 from mmengine.structures import InstanceData
 
+from mmpops.apis.training import load_config
 from mmpops.cli import main
-from mmpops.commands.run_config import load_config
 from mmpops.datasets import read_split
 from mmpops.engine.loop import StageLoop
 from mmpops.media.images import read_image

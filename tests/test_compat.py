@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ from torch.testing import assert_close
 from torchvision.ops import roi_align
 
 from mmpops import __version__
+from mmpops.compat import allowing_log_history
 
 
 @pytest.mark.parametrize(
@@ -66,11 +68,13 @@ def test_mmengine_checkpoints_load_safely(tmp_path):
     hub = MessageHub('history')
     hub.update_scalar('loss', 3)
     torch.save(hub.state_dict(), tmp_path / 'good.pth')
-    loaded = CheckpointLoader.load_checkpoint(str(tmp_path / 'good.pth'))
+    with allowing_log_history():
+        loaded = CheckpointLoader.load_checkpoint(str(tmp_path / 'good.pth'))
     assert loaded['log_scalars']['loss'].mean() == 3
     torch.save(dict(code=Config), tmp_path / 'code.pth')
-    with pytest.raises(Exception, match='Weights only load failed'):
-        torch.load(tmp_path / 'code.pth', weights_only=True)
+    for context, name in ((allowing_log_history(), 'code.pth'), (nullcontext(), 'good.pth')):
+        with context, pytest.raises(Exception, match='Weights only load failed'):
+            torch.load(tmp_path / name, weights_only=True)
 
 
 def test_roi_align_reads_channels_last_maps():

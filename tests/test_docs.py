@@ -4,14 +4,12 @@ import shutil
 from pathlib import Path
 
 import cv2
-import numpy as np
 import pytest
 from helpers import PLUS, ROOT, pictures_of, toy_config, write_video
 
+from mmpops.apis import recipe
+from mmpops.apis.training import load_config
 from mmpops.cli import build_parser, main
-from mmpops.commands import learn
-from mmpops.commands.run_config import load_config
-from mmpops.engine import recipe
 
 PAGES = [ROOT / 'README.md', *ROOT.glob('docs/*.md'), *ROOT.glob('configs/*/README.md')]
 
@@ -32,20 +30,12 @@ def test_links_lead_somewhere_and_commands_parse(page):
         }
         assert not anchor or anchor in headings, (path, anchor)
     for command in commands_in(text):
-        assert build_parser().parse_args(command).target
+        assert build_parser().parse_args(command).command
 
 
 @pytest.fixture
-def desk(plus_run, toy_data, tmp_path, monkeypatch):
-    """A working folder with the files that the manual speaks of. Learning is small and short."""
-
-    def small(path):
-        cfg = load_config(path, ['pretrain.steps=1'])
-        cfg.model = toy_config(toy_data, tmp_path, PLUS).model
-        return cfg
-
-    monkeypatch.setattr(learn, 'load_config', small)
-    monkeypatch.setattr(learn, 'CocoDetector', lambda: lambda _: np.array([[9.0, 9, 40, 90]] * 2))
+def desk(small_learning, plus_run, toy_data, tmp_path, monkeypatch):
+    """A working folder with the files that the manual speaks of."""
     monkeypatch.setattr(recipe, 'STEPS', (2, 2))
     monkeypatch.chdir(tmp_path)
     shutil.copytree(plus_run / 'model', 'work_dirs/demo/model')
@@ -63,6 +53,7 @@ def desk(plus_run, toy_data, tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize('page', ['README.md', 'docs/domains.md', 'docs/evaluation.md'])
 def test_the_commands_run(desk, page):
     for command in commands_in((ROOT / page).read_text('utf-8')):
@@ -71,10 +62,13 @@ def test_the_commands_run(desk, page):
         assert main(command) == 0, command
 
 
-def test_the_python_example_runs(desk, capsys):
-    (example,) = re.findall(r'(?s)```python\n(.*?)```', (ROOT / 'docs/domains.md').read_text())
-    exec(example)
-    assert "'mAP'" in capsys.readouterr().out
+@pytest.mark.integration
+def test_the_python_examples_run(desk, toy_data, capsys):
+    cfg = toy_config(toy_data, 'unused', PLUS, domain_order='park')
+    Path('my_config.py').write_text(cfg.pretty_text)
+    for example in re.findall(r'(?s)```python\n(.*?)```', (ROOT / 'docs/python.md').read_text()):
+        exec(example)
+    assert capsys.readouterr().out.count("{'mAP'") == 3
 
 
 def test_the_search_commands_and_example_run(desk, capsys):

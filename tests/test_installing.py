@@ -32,8 +32,8 @@ def test_an_install_outside_the_checkout_trains_and_searches(tmp_path, origin):
     run(python, '-m', 'pip', 'install', '--no-deps', source)
     (packages / 'libraries.pth').write_text('\n'.join(site.getsitepackages()))
 
-    found = run(python, '-c', 'import mmengine, sys; print(sys.modules["mmpops"].__file__)')
-    assert found.startswith(str(packages))
+    found = run(python, '-c', 'import mmpops; print(mmpops.__file__)')
+    assert found.startswith(str(packages)) and not list(packages.glob('*mmpops*.pth'))
     short = (
         'pretrain.steps=1',
         'domain_defaults.steps=1',

@@ -9,7 +9,7 @@ from helpers import BOX, model_files, run, toy_config
 from mmengine import Config
 from PIL import Image
 
-from mmpops.commands.run_config import build_runner
+from mmpops.apis.training import build_runner
 from mmpops.datasets.toy import make_toy_data
 from mmpops.errors import InputError
 from mmpops.ownership import kind_of

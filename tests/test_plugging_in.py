@@ -1,4 +1,4 @@
-"""The examples of docs/modules.md, from a folder outside the project, by mmdet's own train.py."""
+"""The examples of docs/modules.md, from a folder outside the project."""
 
 import json
 import re
@@ -15,6 +15,8 @@ from mmpops.compat import config_folder
 from mmpops.datasets import read_split
 from mmpops.evaluation import Results, score
 
+pytestmark = pytest.mark.integration
+
 EXAMPLES = re.findall(r'(?s)```python\n(_base_.*?)```', (ROOT / 'docs/modules.md').read_text())
 SWIN = {
     'model.backbone.arch': dict(ARCH, _delete_=True),
@@ -30,8 +32,8 @@ NARROW = {
 FEW_ROIS = {'model.train_cfg.rcnn.sampler.num': 16, 'model.test_cfg.rpn.max_per_img': 16}
 
 
-def train(example, folder, **overrides):
-    """Returns each logged value's history. The config alone must bring mmpops in."""
+def train(example, folder, script=ROOT / 'tools/train.py', **overrides):
+    """Returns each logged value's history."""
     settings = {'model.backbone.init_cfg': None, 'default_hooks.logger.interval': 1, **overrides}
     settings |= {'log_processor.window_size': 1, 'randomness.seed': 0}
     nested = {}
@@ -41,7 +43,6 @@ def train(example, folder, **overrides):
     (folder / 'example.py').write_text(example)
     lines = [f'{key} = {value!r}' for key, value in dict(nested, _base_='example.py').items()]
     (folder / 'mine.py').write_text('\n'.join(lines))
-    script = config_folder('mmdet').parent / 'tools/train.py'
     subprocess.run([sys.executable, script, 'mine.py', '--work-dir', '.'], cwd=folder, check=True)
     rows = list(map(json.loads, next(folder.glob('*/vis_data/scalars.json')).open()))
     return {key: [row[key] for row in rows if key in row] for row in rows for key in row}
@@ -76,9 +77,22 @@ def test_the_backbone_and_neck_train_in_faster_rcnn(toy_data, tmp_path):
     )
 
 
-def test_the_backbone_and_neck_train_in_retinanet(toy_data, tmp_path):
+def test_the_backbone_and_neck_train_in_retinanet_by_mmdets_own_script(toy_data, tmp_path):
+    configs = config_folder('mmdet')
+    example = (
+        EXAMPLES[1].replace('mmdet::', f'{configs}/') + "custom_imports = dict(imports=['mmpops'])"
+    )
     narrow = dict.fromkeys(['model.bbox_head.in_channels', 'model.bbox_head.feat_channels'], 32)
-    assert falls(train(EXAMPLES[1], tmp_path, **on_toy_data(toy_data), **SWIN, **narrow)['loss'])
+    assert falls(
+        train(
+            example,
+            tmp_path,
+            configs.parent / 'tools/train.py',
+            **on_toy_data(toy_data),
+            **SWIN,
+            **narrow,
+        )['loss']
+    )
 
 
 def test_the_roi_head_searches_on_a_resnet(toy_data, tmp_path):

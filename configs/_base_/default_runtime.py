@@ -8,7 +8,9 @@ randomness = dict(seed=0)
 domain_order = None  # names from `domains`; by default all, as listed
 num_workers = None  # by default, what suits the device
 checkpoint_minutes = 5
-testing = dict(batch_size=8, resize_first=False, controls=True, cbgm=None, show_dir=None)
+testing = dict(
+    batch_size=8, resize_first=False, one_space=False, controls=True, cbgm=None, show_dir=None
+)
 auto_scale_lr = dict(enable=False)
 
 default_hooks = dict(

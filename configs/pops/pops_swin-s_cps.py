@@ -4,4 +4,5 @@ _base_ = [
     '../_base_/default_runtime.py',
 ]
 
-testing = dict(resize_first=True)  # the published protocol: each dataset at its own size
+# The published protocol: each dataset at its own size, and each query embedded once.
+testing = dict(resize_first=True, one_space=True)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from mmpops.adaptation import box_memory, tracks
 from mmpops.adaptation.box_memory import People
 from mmpops.adaptation.clustering import cluster
 from mmpops.datasets.records import Scene, Split
+from mmpops.models import ContinualDetector
 from mmpops.models.losses.hybrid_memory import HybridMemory
 from mmpops.models.losses.memory import Resizable
 from mmpops.registry import MODELS
@@ -88,7 +88,9 @@ class DynamicClustering(Resizable):
         """(N,) the pseudo identity of each pseudo box."""
         return self.memory.classes[self._target_rows].cpu().numpy()
 
-    def relabel(self, model: Any, scenes: Sequence[Scene], found: People, scores: Any) -> None:
+    def relabel(
+        self, model: ContinualDetector, scenes: Sequence[Scene], found: People, scores: np.ndarray
+    ) -> None:
         """Renew the boxes, their classes and the hard cases from one round of raw detections."""
         width = model.roi_head.loss_reid.channels
         rows = self.memory.rows.cpu().numpy().reshape(-1, width)
@@ -112,7 +114,7 @@ class DynamicClustering(Resizable):
         self.scenes = torch.from_numpy(people.scenes).to(self.scenes)
         self.boxes = torch.from_numpy(people.boxes).to(self.boxes)
 
-    def label(self, split: Split, people: Sequence[Any] | None = None) -> Split:
+    def label(self, split: Split, people: Sequence[int] | None = None) -> Split:
         """``split`` with the pseudo boxes. By default each is labelled with its own number."""
         people = range(len(self.boxes)) if people is None else people
         boxes = self.boxes.cpu().double().numpy()
@@ -128,7 +130,11 @@ class DynamicClustering(Resizable):
         return slice(int(self.num_identities), int(self.num_identities) + len(self.boxes))
 
     def _identify(
-        self, model: Any, scenes: Sequence[Scene], people: People, descriptions: np.ndarray
+        self,
+        model: ContinualDetector,
+        scenes: Sequence[Scene],
+        people: People,
+        descriptions: np.ndarray,
     ) -> np.ndarray:
         """Classes (N,), each below N. ``descriptions`` (N, D) are this round's raw embeddings."""
         return self._cluster(torch.from_numpy(people.features))
@@ -152,7 +158,7 @@ class FootageLabeller(DynamicClustering):
         **kwargs: Of :class:`DynamicClustering`.
     """
 
-    def __init__(self, num_rounds: int = 2, sure_score: float = 0.95, **kwargs: Any) -> None:
+    def __init__(self, num_rounds: int = 2, sure_score: float = 0.95, **kwargs: object) -> None:
         clustering = dict(k1=20, k2=4)
         defaults = dict(confident_score=0.8, hard_score=None, zoom=1.5, clustering=clustering)
         super().__init__(**defaults | kwargs)  # type: ignore[arg-type]
@@ -167,7 +173,11 @@ class FootageLabeller(DynamicClustering):
         return range(0, num_steps, -(-num_steps // self.num_rounds))
 
     def _identify(
-        self, model: Any, scenes: Sequence[Scene], people: People, descriptions: np.ndarray
+        self,
+        model: ContinualDetector,
+        scenes: Sequence[Scene],
+        people: People,
+        descriptions: np.ndarray,
     ) -> np.ndarray:
         if not len(descriptions):
             return np.zeros(0, int)

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from mmpops.adaptation.box_memory import People
+from mmpops.runtime.tracking import Tracker
 
 _MAX_STEP = 1.0  # of a person between two frames, in their heights
 _MAX_GROWTH = 1.4
@@ -19,8 +18,8 @@ _STRANGER_QUANTILE = 0.9
 def link(people: People, cameras: Sequence[object]) -> np.ndarray:
     """The track (N,) of each person, numbered from 0.
 
-    Two boxes in nearby frames are linked if they are close, are each other's best match, and look
-    more alike than people in one frame do. So unrelated pictures make next to no tracks.
+    Two boxes in nearby frames are linked if they are close, and look more alike than people in one
+    frame do. So unrelated pictures make next to no tracks.
 
     Args:
         people: With unit features.
@@ -28,17 +27,18 @@ def link(people: People, cameras: Sequence[object]) -> np.ndarray:
     """
     edges = np.searchsorted(people.scenes, range(len(cameras) + 1))
     frames = [np.arange(start, end) for start, end in pairwise(edges)]
-    bar = _stranger_bar(people.features, frames)
-    following, preceded = np.arange(edges[-1]), np.zeros(edges[-1], bool)
-    for gap in range(1, _MAX_GAP + 1):
-        for scene in range(len(cameras) - gap):
-            before, after = frames[scene], frames[scene + gap]
-            before, after = before[following[before] == before], after[~preceded[after]]
-            if cameras[scene] == cameras[scene + gap] and len(before) and len(after):
-                first, second = _matches(people.take(before), people.take(after), bar)
-                following[before[first]], preceded[after[second]] = after[second], True
-    links = np.ones(len(following)), (np.arange(len(following)), following)
-    return connected_components(sparse.coo_matrix(links, (len(following),) * 2), False)[1]
+    tracker = Tracker(
+        edges,
+        lambda first, second: _likeness(people.take(frames[first]), people.take(frames[second])),
+        lambda first, second: second - first <= _MAX_GAP and cameras[first] == cameras[second],
+        least=np.nextafter(
+            np.float32(_stranger_bar(people.features, frames)), np.float32(2)
+        ).item(),
+    )
+    tracks, free, count = np.zeros(edges[-1], int), np.zeros(edges[-1]), 0
+    for row in (row for row in range(edges[-1]) if free[row] == 0):
+        tracks[[row, *tracker.follow(row, 1, free)]], count = count, count + 1
+    return tracks
 
 
 def join(tracks: np.ndarray, clusters: np.ndarray, scenes: np.ndarray) -> np.ndarray:
@@ -67,14 +67,10 @@ def _stranger_bar(features: np.ndarray, frames: list[np.ndarray]) -> float:
     return float(np.quantile(similarities, _STRANGER_QUANTILE)) if len(similarities) else 1.0
 
 
-def _matches(before: People, after: People, bar: float) -> tuple[np.ndarray, np.ndarray]:
+def _likeness(before: People, after: People) -> np.ndarray:
     heights = [(p.boxes[:, 3] - p.boxes[:, 1]).clip(1e-6) for p in (before, after)]
     centres = [(p.boxes[:, :2] + p.boxes[:, 2:]) / 2 for p in (before, after)]
     steps = np.linalg.norm(centres[0][:, None] - centres[1], axis=2) / heights[0][:, None]
     growth = np.abs(np.log(heights[0][:, None] / heights[1]))
-    similarities = before.features @ after.features.T
-    allowed = (steps < _MAX_STEP) & (growth < np.log(_MAX_GROWTH)) & (similarities > bar)
-    similarities = np.where(allowed, similarities, -np.inf)
-    first, second = np.arange(len(similarities)), similarities.argmax(1)
-    mutual = allowed[first, second] & (similarities.argmax(0)[second] == first)
-    return first[mutual], second[mutual]
+    is_close = (steps < _MAX_STEP) & (growth < np.log(_MAX_GROWTH))
+    return np.where(is_close, before.features @ after.features.T, -np.inf)

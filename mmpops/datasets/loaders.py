@@ -3,14 +3,14 @@
 import os
 import random
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 import torch
 from mmengine import dist
 from mmengine.dataset import pseudo_collate
 from torch.utils.data import DataLoader, Dataset
+
+from mmpops.datasets.dataset import PersonSearchDataset
 
 
 def seed_everything(*key: int) -> None:
@@ -70,7 +70,7 @@ class PairedSampler:
 class _Seeded(Dataset):
     """Augments each item from its own seed, whichever worker loads it."""
 
-    def __init__(self, dataset: Any) -> None:
+    def __init__(self, dataset: PersonSearchDataset) -> None:
         self.dataset, self.metainfo = dataset, dataset.metainfo
 
     def __len__(self) -> int:
@@ -81,39 +81,16 @@ class _Seeded(Dataset):
         return self.dataset[draw[0]]
 
 
-class _Threaded(Dataset):
-    """Decodes a batch's images side by side."""
-
-    def __init__(self, dataset: Any) -> None:
-        self.dataset = dataset
-
-    def __getitems__(self, indices: range) -> list[dict]:
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return list(pool.map(self.dataset.__getitem__, indices))
-
-
-def _loader(dataset: Any, batches: Any, num_workers: int | None) -> DataLoader:
+def training_loader(
+    dataset: PersonSearchDataset, sampler: StepSampler | PairedSampler, num_workers: int | None
+) -> DataLoader:
     on_gpu = torch.cuda.is_available()
     if num_workers is None:  # on the CPU, the model needs every core
         num_workers = min(8, (os.cpu_count() or 1) // torch.cuda.device_count()) if on_gpu else 0
     return DataLoader(
-        dataset,
-        batch_sampler=batches,
+        _Seeded(dataset),
+        batch_sampler=sampler,
         num_workers=num_workers,
         collate_fn=pseudo_collate,
         pin_memory=on_gpu,
     )
-
-
-def training_loader(
-    dataset: Any, sampler: StepSampler | PairedSampler, num_workers: int | None
-) -> DataLoader:
-    return _loader(_Seeded(dataset), sampler, num_workers)
-
-
-def ordered_loader(dataset: Any, batch_size: int, num_workers: int | None) -> DataLoader:
-    """This process's share of the batches of a dataset that draws no random numbers."""
-    indices = range(len(dataset))
-    rank, world_size = dist.get_dist_info()
-    batches = [indices[i : i + batch_size] for i in range(0, len(indices), batch_size)]
-    return _loader(_Threaded(dataset), batches[rank::world_size], num_workers)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmpops.datasets.records import Scene, Split
 from mmpops.media.images import image_size, read_image
-from mmpops.media.turning import turned, turned_boxes, turned_size
+from mmpops.media.turning import check_rotation, turned, turned_boxes, turned_size
 
 
 def size_of(scene: Scene) -> tuple[int, int]:
@@ -20,6 +20,7 @@ def read_scene(scene: Scene) -> np.ndarray:
 
 def turned_split(split: Split, degrees: int) -> Split:
     """With its pictures and all of its boxes turned clockwise."""
+    check_rotation(degrees)
     if not degrees:
         return split
     sizes = list(map(size_of, split.scenes))

@@ -1,1 +1,1 @@
-"""Training, testing and the model folder."""
+"""Runs a config's stages: training, the checkpoints and model that it saves, and its tests."""

@@ -3,72 +3,65 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from mmengine import dist
 
 from mmpops.datasets.records import Split
+from mmpops.engine.settings import TestSettings
 from mmpops.engine.stages import Stage
-from mmpops.engine.testing import Tester, routing_counts
+from mmpops.engine.testing import Tester
 from mmpops.evaluation import score
 from mmpops.evaluation.report import Scores, summarize, to_markdown
-from mmpops.files import write_bytes, write_json
+from mmpops.files import Record, write_bytes, write_json
+from mmpops.models import ContinualDetector
+from mmpops.visualization.visualizer import PersonSearchVisualizer
 
 
 @dataclass
 class Assessment:
-    """The ``testing`` settings of a config, and the tests that they describe.
+    """Tests as the ``testing`` settings of a config say, and writes to its work directory."""
 
-    Attributes:
-        tester: Runs the model.
-        work_dir: Receives the results.
-        resize_first: Resize a domain's images to its ``test_scale`` before they are routed.
-            This is the paper's protocol, in which the size of an image hints at its domain.
-        controls: At the end, also test with the true domain given, and with no prompts.
-        cbgm: k1 and k2 of SeqNet's matching by context.
-        coco: Add pycocotools' box AP.
-        show_dir: Receives pictures of each test set's rankings.
-        visualizer: Draws them.
-    """
-
-    tester: Tester
+    model: ContinualDetector
+    settings: TestSettings
     work_dir: Path
-    resize_first: bool = False
-    controls: bool = True
-    cbgm: Sequence[int] | None = None
-    coco: bool = False
-    show_dir: str | None = None
-    visualizer: Any = None
+    visualizer: PersonSearchVisualizer
+
+    def __post_init__(self) -> None:
+        remember = self.model.shards_stand_alone
+        self.tester = Tester(
+            self.model, self.settings.batch_size, remember, self.settings.one_space
+        )
 
     def scores(self, stages: Sequence[Stage], save: bool = True) -> dict[str, Scores]:
         """Test these domains, without telling the model which is which."""
         scores = {}
         for stage, name, split in _test_sets(stages):
-            results = self.tester.results(split, self.scale_of(stage))
+            results = self.tester.results(split, self._scale_of(stage))
             if save and dist.is_main_process():
                 results.save(self.work_dir / 'results' / f'{name}.npz')
-                if self.show_dir:
-                    folder = Path(self.show_dir, name)
-                    self.visualizer.save_rankings(split, results, folder, self.cbgm)
-            scores[name] = score(split, results, coco=self.coco, cbgm=self.cbgm)
-            if self.tester.model.router:
-                right = routing_counts(results, [stage.name])[stage.name]
-                scores[name]['routing_accuracy'] = right / len(split.scenes)
+                if self.settings.show_dir:
+                    folder = Path(self.settings.show_dir, name)
+                    self.visualizer.save_rankings(split, results, folder, self.settings.cbgm)
+            scores[name] = score(split, results, coco=self.settings.coco, cbgm=self.settings.cbgm)
+            if self.model.router:
+                scores[name]['routing_accuracy'] = float((results.domains == stage.name).mean())
         return scores
 
-    def report(
-        self, stages: Sequence[Stage], history: dict[str, dict[str, Scores]]
-    ) -> dict[str, Any]:
+    def report(self, stages: Sequence[Stage], history: dict[str, dict[str, Scores]]) -> Record:
         """Write ``results.json`` and ``results.md``.
 
         Args:
             stages: The domains in order.
             history: The scores after each domain, or at least after the last.
         """
-        model = self.tester.model
         final = {name: dict(scores) for name, scores in history[stages[-1].name].items()}
         for stage, name, split in _test_sets(stages):
-            if self.controls and split.queries and model.prompts and model.with_reid:
+            if (
+                self.settings.controls
+                and split.queries
+                and self.model.prompts
+                and self.model.with_reid
+            ):
                 final[name] |= self._controls(stage, split)
         when_learned = {
             name: history[stage.name][name]
@@ -82,19 +75,19 @@ class Assessment:
             write_bytes(self.work_dir / 'results.md', f'{to_markdown(report)}\n'.encode())
         return report
 
-    def scale_of(self, stage: Stage) -> Sequence[int] | None:
-        return stage.test_scale if self.resize_first else None
+    def _scale_of(self, stage: Stage) -> Sequence[int] | None:
+        return stage.settings.test_scale if self.settings.resize_first else None
 
     def _controls(self, stage: Stage, split: Split) -> Scores:
-        def mean_ap(**meta: Any) -> float:
-            results = self.tester.results(split, self.scale_of(stage), domain=stage.name, **meta)
-            return score(split, results, cbgm=self.cbgm)['mAP']
+        def mean_ap(prompted: bool = True) -> float:
+            results = self.tester.results(split, self._scale_of(stage), stage.name, prompted)
+            return score(split, results, cbgm=self.settings.cbgm)['mAP']
 
         controls = dict(mAP_no_prompts=mean_ap(prompted=False))
-        if self.tester.model.router:
+        if self.model.router:
             controls['mAP_domain_given'] = mean_ap()
         return controls
 
 
 def _test_sets(stages: Sequence[Stage]) -> Iterator[tuple[Stage, str, Split]]:
-    return ((stage, *test_set) for stage in stages for test_set in stage.test_splits.items())
+    return ((stage, *test_set) for stage in stages for test_set in stage.data.test.items())

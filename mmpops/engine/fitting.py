@@ -1,35 +1,54 @@
 """The parts of a domain that are computed, not trained: router statistics and the metric."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from mmpops.datasets.records import Split, identity_numbers
+from mmpops.datasets.records import Scene, Split, identity_numbers
 from mmpops.datasets.splitting import evenly
-from mmpops.engine.testing import Scale, Tester
+from mmpops.datasets.turning import read_scene
+from mmpops.evaluation.running import embed_in
+from mmpops.inference.detector import DetectorModel
 from mmpops.models.roi_heads.person_search_roi_head import with_jitter
+from mmpops.runtime.driver import run_over
+from mmpops.runtime.model import Route
 
 MAX_SCENES, MAX_PEOPLE = 4000, 20_000
 _DETECTOR_ERROR = 0.7  # as a share of the training jitter
 
 
-def fit_domain(tester: Tester, splits: Sequence[Split], scale: Scale) -> None:
-    """Fit the model's newest domain to its training splits."""
-    model = tester.model
+def fit_domain(viewer: DetectorModel, splits: Sequence[Split], batch_size: int) -> None:
+    """Fit the detector's newest domain to its training splits."""
+    model = viewer.detector
     domain = model.domains[-1]
     if model.router and model.router.fits_statistics:
-        scenes = [tester.describe(evenly(s.scenes, MAX_SCENES), scale) for s in splits]
-        model.router.fit(torch.cat(scenes), domain.signature)
+        scenes = [scene for split in splits for scene in evenly(split.scenes, MAX_SCENES)]
+        model.router.fit(describe_scenes(viewer, scenes, batch_size), domain.signature)
     if model.metric:
-        model.metric.fit(*describe_people(tester, splits, domain.name, scale), domain.metric)
+        people = _describe_people(replace(viewer, raw=True), splits, domain.name, batch_size)
+        model.metric.fit(*people, domain.metric)
 
 
-def describe_people(
-    tester: Tester, splits: Sequence[Split], domain: str, scale: Scale
-) -> tuple[torch.Tensor, torch.Tensor]:
+def describe_scenes(viewer: DetectorModel, scenes: Sequence[Scene], batch_size: int) -> Tensor:
+    """The router's features (N, C)."""
+
+    def describe(_: list[int], pictures: list[np.ndarray]) -> Tensor:
+        return viewer.describe(pictures).cpu()
+
+    rows = run_over(
+        viewer, len(scenes), lambda n: read_scene(scenes[n]), describe, 'Reading', batch_size
+    )
+    return torch.stack(list(rows)).to(viewer.detector.device)
+
+
+def _describe_people(
+    viewer: DetectorModel, splits: Sequence[Split], domain: str, batch_size: int
+) -> tuple[Tensor, Tensor]:
     """The metric's input (N, C) and the identity (N,) of each labelled box and a shifted copy."""
-    descriptions: list[torch.Tensor] = []
+    descriptions: list[np.ndarray] = []
     identities = []
     for split, numbers in zip(splits, identity_numbers(splits)):
         labelled = sorted({scene for seen in split.appearances.values() for scene in seen})
@@ -43,6 +62,6 @@ def describe_people(
             people = np.tile(numbers[index], 2)
             boxes.append(both[people >= 0])
             identities += people[people >= 0].tolist()
-        descriptions += tester.embed(scenes, boxes, domain, scale, raw=True)
-    device = tester.model.device
-    return torch.cat(descriptions).to(device), torch.tensor(identities, device=device)
+        descriptions += embed_in(viewer, scenes, boxes, [Route(domain)] * len(scenes), batch_size)
+    rows, device = torch.from_numpy(np.concatenate(descriptions)), viewer.detector.device
+    return rows.to(device), torch.tensor(identities, device=device)

@@ -1,58 +1,87 @@
-"""The training loop of one stage."""
+"""The training loop of one stage, and the hook that keeps its log apart from the last one's."""
 
 import time
-from collections.abc import Container
-from typing import Any
+from collections.abc import Callable, Container
 
 from mmengine import dist
-from mmengine.runner import IterBasedTrainLoop
+from mmengine.hooks import IterTimerHook
+from mmengine.runner import IterBasedTrainLoop, Runner
+from torch import nn
+from torch.utils.data import DataLoader
 
 from mmpops.datasets.loaders import seed_everything
 from mmpops.errors import InputError
+from mmpops.registry import HOOKS, LOOPS
 
-CHECKPOINT_MINUTES = 5
 
-
+@LOOPS.register_module()
 class StageLoop(IterBasedTrainLoop):
     """Each step's randomness comes from its number, so a resumed stage repeats an unbroken one.
 
     Args:
-        trainer: A ``StageTrainer``, which makes the loaders and saves the checkpoints.
-        steps: The steps that are left.
-        rounds: The steps before which the trainer renews its labels.
+        runner: Supplies the model, the optimiser and the hooks.
+        loader: Gives the batches from a step on, with the labels as they are then.
+        steps: Those that are left.
+        seed: Of the stage.
+        save, minutes: Writes a checkpoint, given the number of steps done; and how often.
+        relabel, rounds: Renews the labels; and the steps before which it does.
     """
 
-    def __init__(self, trainer: Any, steps: range, rounds: Container[int]) -> None:
-        super().__init__(trainer.runner, trainer.loader(steps.start), steps.stop)
-        self._iter, self.trainer, self.rounds = steps.start, trainer, rounds
+    def __init__(
+        self,
+        runner: Runner,
+        loader: Callable[[int], DataLoader],
+        steps: range,
+        seed: int,
+        save: Callable[[int], None],
+        minutes: float,
+        relabel: Callable[[], str] = str,
+        rounds: Container[int] = (),
+    ) -> None:
+        super().__init__(runner, loader(steps.start), steps.stop)
+        self._iter, self.loader, self.seed = steps.start, loader, seed
+        self.save, self.minutes, self.relabel, self.rounds = save, minutes, relabel, rounds
 
-    def run(self) -> Any:
+    def run(self) -> nn.Module:
         runner = self.runner
         runner.call_hook('before_train')
         runner.call_hook('before_train_epoch')
         runner.model.train()
-        interval = 60 * runner.cfg.get('checkpoint_minutes', CHECKPOINT_MINUTES)
         saved_at = time.monotonic()
         while self._iter < self._max_iters:
             self._step()
-            is_due = time.monotonic() - saved_at >= interval or self._iter == self._max_iters
+            is_due = (
+                time.monotonic() - saved_at >= 60 * self.minutes or self._iter == self._max_iters
+            )
             if is_due and runner.optim_wrapper.should_update():  # no gradient is half summed
-                self.trainer.save(self._iter)
+                self.save(self._iter)
                 saved_at = time.monotonic()
         runner.call_hook('after_train_epoch')
         runner.call_hook('after_train')
         return runner.model
 
     def _step(self) -> None:
-        if self._iter in self.rounds:
-            self.trainer.relabel()
-            self.dataloader_iterator = iter(self.trainer.loader(self._iter))
+        if self._iter in self.rounds:  # between epochs, so that it is not timed as a step
+            self.runner.call_hook('after_train_epoch')
+            self.runner.logger.info(self.relabel())
+            self.dataloader_iterator = iter(self.loader(self._iter))
+            self.runner.call_hook('before_train_epoch')
         batch = next(self.dataloader_iterator)
-        seed_everything(self.trainer.seed, self._iter, dist.get_rank(), 1)
+        seed_everything(self.seed, self._iter, dist.get_rank(), 1)
         try:
             self.run_iter(batch)
         except FloatingPointError as error:
             raise diverged(str(error), self._iter + 1) from None
+
+
+@HOOKS.register_module()
+class StageTimerHook(IterTimerHook):
+    """Starts each stage's running means, and its estimate of the time left, anew."""
+
+    def before_train(self, runner: Runner) -> None:
+        super().before_train(runner)
+        self.time_sec_tot = 0
+        runner.message_hub.log_scalars.clear()
 
 
 def diverged(cause: str, step: int) -> InputError:

@@ -1,35 +1,17 @@
 """The checks that need both the model and the stages, made before any training starts."""
 
 import copy
-from collections import Counter
 from dataclasses import replace
 
 import torch
 from mmdet.structures import DetDataSample
-from mmengine import Config, dist
+from mmengine import dist
 from mmengine.structures import InstanceData
 
 from mmpops.datasets.dataset import PersonSearchDataset
-from mmpops.engine.loop import CHECKPOINT_MINUTES
-from mmpops.engine.stages import Stage, is_count
-from mmpops.engine.testing import BATCH_SIZE
+from mmpops.engine.stages import Stage
 from mmpops.errors import collect
 from mmpops.models import ContinualDetector
-
-
-def run_problems(cfg: Config, stages: list[Stage]) -> list[str]:
-    """Faults in the settings that all stages share."""
-    workers, minutes = cfg.get('num_workers'), cfg.get('checkpoint_minutes', CHECKPOINT_MINUTES)
-    batch_size = cfg.get('testing', {}).get('batch_size', BATCH_SIZE)
-    problems = []
-    if workers is not None and not is_count(workers, 0):
-        problems.append(f'num_workers must be None or an integer of at least 0, not {workers!r}')
-    if not isinstance(minutes, int | float):
-        problems.append(f'checkpoint_minutes must be a number, not {minutes!r}')
-    if not is_count(batch_size):
-        problems.append(f'testing: batch_size must be a positive integer, not {batch_size!r}')
-    names = Counter(name for stage in stages for name in stage.test_splits)
-    return problems + [f'{n} test sets are named {name}' for name, n in names.items() if n > 1]
 
 
 def training_problems(model: ContinualDetector, stages: list[Stage]) -> list[str]:
@@ -44,14 +26,15 @@ def training_problems(model: ContinualDetector, stages: list[Stage]) -> list[str
 
 
 def _try_stage(model: ContinualDetector, stage: Stage) -> None:
-    if stage.batch_size % dist.get_world_size():
+    settings, data = stage.settings, stage.data
+    if settings.batch_size % dist.get_world_size():
         raise ValueError(f'batch_size must be a multiple of the {dist.get_world_size()} processes')
-    model.check_can_learn(stage.labelled, bool(stage.source))
-    taught = stage.train_splits if stage.labelled else stage.source_splits
+    model.check_can_learn(settings.labelled, bool(settings.source))
+    taught = data.train if settings.labelled else data.sources
     if stage.is_domain and model.with_reid and taught and not any(s.appearances for s in taught):
         raise ValueError('no training box has an identity')
-    first = replace(stage.train_splits[0], scenes=stage.train_splits[0].scenes[:1])
-    if 'data_samples' not in PersonSearchDataset([first], pipeline=stage.train_pipeline)[0]:
+    first = replace(data.train[0], scenes=data.train[0].scenes[:1])
+    if 'data_samples' not in PersonSearchDataset([first], pipeline=settings.train_pipeline)[0]:
         raise ValueError('train_pipeline must end with PackScene')
 
 

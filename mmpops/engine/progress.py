@@ -4,15 +4,14 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 from mmengine.dist import is_main_process, master_only
 
-from mmpops.engine.model_folder import ModelFolder
 from mmpops.errors import InputError, blame
-from mmpops.files import write_bytes, write_json
+from mmpops.files import Record, write_bytes, write_json
 from mmpops.ownership import check_replaceable, delete_own
+from mmpops.storage.model_files import ModelFiles
 
 FORMAT_VERSION = 1
 
@@ -54,9 +53,13 @@ class Progress:
                 )
         self.settings.update([next(iter(settings.items()))])
 
+    def finish(self, stage: str, settings: str) -> None:
+        self.settings[stage] = settings
+        self.write()
+
     def check_can_hold(self, domains: Sequence[str], test_sets: Sequence[str]) -> None:
         """Refuse a work directory in which someone else's file stands in the way of this run."""
-        ModelFolder(self.folder.parent / 'model').check_can_hold(domains)
+        ModelFiles(self.folder.parent / 'model').check_can_hold(domains)
         for file, kind in self._files(test_sets):
             check_replaceable(file, kind)
 
@@ -65,7 +68,7 @@ class Progress:
         tested = [name for scores in self.scores.values() for name in scores]
         self.settings, self.scores = {}, {}
         if is_main_process():
-            ModelFolder(self.folder.parent / 'model').delete()
+            ModelFiles(self.folder.parent / 'model').delete()
             for file, kind in self._files(tested):
                 delete_own(file, kind)
 
@@ -81,11 +84,11 @@ class Progress:
         state = dict(format_version=FORMAT_VERSION, settings=self.settings, scores=self.scores)
         write_json(self.folder / 'progress.json', state)
 
-    def save_checkpoint(self, stage: str, settings: str, state: dict[str, Any]) -> None:
+    def save_checkpoint(self, stage: str, settings: str, state: Record) -> None:
         self.write()
         self.save_tensors('checkpoint', dict(state, stage=stage, settings=settings))
 
-    def checkpoint_of(self, stage: str, settings: str) -> dict[str, Any] | None:
+    def checkpoint_of(self, stage: str, settings: str) -> Record | None:
         checkpoint = self.load_tensors('checkpoint')
         if not checkpoint or checkpoint['stage'] != stage:
             return None
@@ -97,12 +100,12 @@ class Progress:
         return checkpoint
 
     @master_only
-    def save_tensors(self, name: str, state: dict[str, Any]) -> None:
+    def save_tensors(self, name: str, state: Record) -> None:
         content = io.BytesIO()  # torch's own writer does not say that the disk is full
         torch.save(state, content)
         write_bytes(self.folder / f'{name}.pth', content.getvalue())
 
-    def load_tensors(self, name: str) -> dict[str, Any] | None:
+    def load_tensors(self, name: str) -> Record | None:
         if not (file := self.folder / f'{name}.pth').exists():
             return None
         with blame(file):

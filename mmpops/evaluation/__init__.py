@@ -1,4 +1,4 @@
-"""The search and detection protocols. Only ``metric`` imports torch."""
+"""The search and detection protocols. Nothing here imports torch."""
 
 from mmpops.evaluation.results import Results
 from mmpops.evaluation.scoring import score

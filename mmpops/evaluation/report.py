@@ -1,9 +1,9 @@
 """The table that ends a continual run."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
-
 import numpy as np
+
+from mmpops.files import Record
+from mmpops.tables import markdown_table, percent
 
 FORMAT_VERSION = 1
 
@@ -26,7 +26,7 @@ Scores = dict[str, float]
 
 def summarize(
     final: dict[str, Scores], when_learned: dict[str, Scores], weights: dict[str, float]
-) -> dict[str, Any]:
+) -> Record:
     """Add forgetting and the averages to the scores of each domain.
 
     Args:
@@ -57,7 +57,7 @@ def summarize(
     )
 
 
-def to_markdown(report: dict[str, Any]) -> str:
+def to_markdown(report: Record) -> str:
     """The table of a report, in percent."""
     rows = [*report['domains'].items(), ('Mean', report['mean'])]
     rows.append(('Weighted by gallery', report['weighted']))
@@ -66,16 +66,3 @@ def to_markdown(report: dict[str, Any]) -> str:
         ['Domain', *map(COLUMNS.__getitem__, keys)],
         ([name, *(percent(scores.get(key)) for key in keys)] for name, scores in rows),
     )
-
-
-def percent(value: float | None) -> str:
-    return '' if value is None else f'{round(100 * value, 1) + 0:.1f}'
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """An aligned table, with names in its first column and figures in the others."""
-    lines = [header, *rows]
-    first, *others = (max(3, *map(len, column)) for column in zip(*lines))
-    lines.insert(1, ['-' * first, *('-' * (width - 1) + ':' for width in others)])
-    cells = ([line[0].ljust(first), *map(str.rjust, line[1:], others)] for line in lines)
-    return '\n'.join(f'| {" | ".join(line)} |' for line in cells)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mmpops.datasets.records import Split
 from mmpops.errors import InputError, blame
 from mmpops.files import replacing
+from mmpops.runtime.model import Found
 
 FORMAT_VERSION = 1
 
@@ -26,7 +26,7 @@ class Results:
         embeddings: (D, C). Similarity is their dot product with a query's.
         query_embeddings: (Q, C), or (Q, banks, C) where each bank has its own space.
         image_bank: (I,) the bank that each image went through.
-        bank_names: (banks,).
+        bank_names: (banks,). A domain has two if only some of its images are unfamiliar.
         image_unfamiliar: (I,) true for an image that is unlike every learned domain.
         bank_calibration: (banks, 2) a factor and an offset for each bank's similarities.
         labels, class_names: (D,) and (K,), for plain detection of several classes.
@@ -95,24 +95,30 @@ class Results:
             np.savez(file, format_version=FORMAT_VERSION, **arrays)
 
     @classmethod
-    def collect(cls, split: Split, outputs: Sequence[dict[str, Any]]) -> 'Results':
-        """Join one output a scene, in the split's order, as ``output_of`` makes them."""
-        found = {
-            k: np.concatenate([o[k] for o in outputs]) for k in ('boxes', 'scores', 'embeddings')
-        }
-        if split.classes:
-            found['labels'] = np.concatenate([output['labels'] for output in outputs])
-            found['class_names'] = np.array(split.classes)
-        queries = np.zeros((len(split.queries), found['embeddings'].shape[1]), np.float32)
-        pending = [iter(output.get('query_embeddings', ())) for output in outputs]
+    def collect(cls, split: Split, found: Sequence[Found]) -> 'Results':
+        """Join what was found in each scene. Each query keeps the embedding of its own scene."""
+        boxes, scores, labels, embeddings = map(np.concatenate, zip(*(own[:4] for own in found)))
+        queries = np.zeros((len(split.queries), embeddings.shape[1]), np.float32)
+        pending = [iter(own.asked) for own in found]
         for row, query in zip(queries, split.queries if queries.size else ()):  # or it only detects
             row[:] = next(pending[query.scene])
-        return cls(
-            image_names=np.array([scene.name for scene in split.scenes]),
-            image_index=np.repeat(np.arange(len(outputs)), [len(o['scores']) for o in outputs]),
-            query_embeddings=queries,
-            **found,
-        )
+        names = np.array([scene.name for scene in split.scenes])
+        index = np.repeat(np.arange(len(found)), [len(own.scores) for own in found])
+        results = cls(names, index, boxes, scores, embeddings, queries)
+        if split.classes:
+            results.labels, results.class_names = labels, np.array(split.classes)
+        if (routes := sorted({own.route for own in found}))[0].domain:
+            results.bank_names = np.array([route.domain for route in routes])
+            results.image_bank = np.array([routes.index(own.route) for own in found])
+            results.image_unfamiliar = np.array([own.route.unfamiliar for own in found])
+        return results
+
+    @property
+    def domains(self) -> np.ndarray:
+        """(I,) the domain that each image went through, or none if that is not known."""
+        if self.bank_names is None or self.image_bank is None:
+            return np.zeros(0, str)
+        return self.bank_names[self.image_bank]
 
     def matched_to(self, split: Split, score_threshold: float) -> 'Results':
         """The confident detections, with images numbered and ordered as the split's scenes."""
@@ -144,16 +150,3 @@ class Results:
             labels=None if self.labels is None else self.labels[kept],
             embeddings=self.embeddings[kept].astype(np.float32, copy=False),
         )
-
-
-def output_of(sample: Any) -> dict[str, Any]:
-    """What :meth:`Results.collect` needs of a predicted sample, or of its ``to_dict()``."""
-    found = sample.get('pred_instances')
-    output = dict(boxes=found['bboxes'], scores=found['scores'])
-    output['embeddings'] = found.get('embeddings', found['bboxes'][:, :0])
-    if (queries := sample.get('query_embeddings')) is not None:
-        output['query_embeddings'] = queries
-    routing = dict(domain=sample.get('domain'), unfamiliar=sample.get('unfamiliar', False))
-    arrays = {name: tensor.float().cpu().numpy() for name, tensor in output.items()}
-    arrays['labels'] = found['labels'].cpu().numpy()
-    return dict(arrays, scene=sample.get('img_id'), **routing)

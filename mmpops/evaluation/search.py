@@ -1,6 +1,7 @@
 """The person search protocol of CUHK-SYSU, PRW and MovieNet-PS."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,11 @@ from mmpops.errors import InputError
 from mmpops.evaluation.context import with_context
 from mmpops.evaluation.precision import precision_sum
 from mmpops.evaluation.results import Results
+from mmpops.runtime.spaces import Space, compare
 
 Context = Sequence[int] | None
 _QUERIES_AT_ONCE = 256
+_PLAIN = np.array([1, 0], np.float32)
 
 
 class Ranking(NamedTuple):
@@ -55,8 +58,10 @@ def rankings(
     split: Split, results: Results, cross_camera: bool = False, cbgm: Context = None
 ) -> Iterator[Ranking]:
     """The ranking of each query, for results that are matched to the split."""
+    if cbgm and results.query_embeddings.ndim == 3 and len(set(results.domains)) == 1:
+        results = replace(results, query_embeddings=results.query_embeddings[:, 0])
     if cbgm and (min(cbgm) < 1 or results.query_embeddings.ndim == 3):
-        raise InputError('CBGM needs a positive k1 and k2, and embeddings that lie in one space')
+        raise InputError('CBGM needs a positive k1 and k2, and all images in one domain')
     cameras = _camera_numbers(split) if cross_camera else None
     for query, similarities in zip(split.queries, _similarities(results)):
         searched = query.gallery_mask(len(split.scenes))
@@ -94,21 +99,15 @@ def _camera_numbers(split: Split) -> np.ndarray:
 
 def _similarities(results: Results) -> Iterator[np.ndarray]:
     """(D,) for each query, computed a block of queries at a time to bound memory."""
-    queries = results.query_embeddings.astype(np.float32)
-    banks = []
-    if queries.ndim == 3 and results.image_bank is not None:
-        bank_of = results.image_bank[results.image_index]
-        for bank in np.unique(bank_of):
-            members = np.flatnonzero(bank_of == bank)
-            banks.append((bank, members, results.embeddings[members]))
+    queries, everyone = results.query_embeddings, np.arange(len(results.scores))
+    if queries.ndim == 2 or results.image_bank is None:
+        queries, spaces = queries[:, None], [Space(everyone, results.embeddings, _PLAIN)]
+    else:
+        bank_of, scales = results.image_bank[results.image_index], results.bank_calibration
+        members = (everyone[bank_of == bank] for bank in range(queries.shape[1]))
+        spaces = [
+            Space(rows, results.embeddings[rows], _PLAIN if scales is None else scales[bank])
+            for bank, rows in enumerate(members)
+        ]
     for start in range(0, len(queries), _QUERIES_AT_ONCE):
-        block = queries[start : start + _QUERIES_AT_ONCE]
-        if queries.ndim == 2:
-            yield from block @ results.embeddings.T
-            continue
-        similarities = np.empty((len(block), len(results.scores)), np.float32)
-        for bank, members, embeddings in banks:
-            calibration = results.bank_calibration
-            factor, offset = (1, 0) if calibration is None else calibration[bank]
-            similarities[:, members] = (factor * block[:, bank]) @ embeddings.T + offset
-        yield from similarities
+        yield from compare(spaces, queries[start : start + _QUERIES_AT_ONCE])

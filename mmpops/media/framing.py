@@ -1,4 +1,4 @@
-"""Signs that people in a picture are too large or too small for a model of whole scenes."""
+"""Signs that pictures do not suit the model that looks for people in them."""
 
 _NARROWEST_SCENE = 240
 _SHRUNK_A_LOT = 2
@@ -9,8 +9,8 @@ def is_narrow(width: int, height: int) -> bool:
     return width < min(height, _NARROWEST_SCENE)
 
 
-def framing_notes(narrow: int, shrunk: float) -> list[str]:
-    """Given how many pictures are narrow, and the most times that one was made smaller."""
+def framing_notes(narrow: int, shrunk: float, unfamiliar: int) -> list[str]:
+    """Given how many pictures are narrow or unfamiliar, and the most that one was shrunk."""
     notes = []
     if narrow:
         notes.append(
@@ -22,5 +22,10 @@ def framing_notes(narrow: int, shrunk: float) -> list[str]:
         notes.append(
             f'Pictures were made up to {shrunk:.1f} times smaller to fit their domain, so small '
             'people may be missed. `mmpops learn` on such footage chooses a size that suits it.'
+        )
+    if unfamiliar:
+        notes.append(
+            f'{unfamiliar} pictures are unlike every learned domain; '
+            '`mmpops learn` on such footage gives better matches.'
         )
     return notes

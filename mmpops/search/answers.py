@@ -1,4 +1,4 @@
-"""The answers of a search as a picture and as a web page."""
+"""The answers of a search as text, as a picture and as a web page."""
 
 import base64
 import os
@@ -14,7 +14,8 @@ from jinja2 import Environment, PackageLoader
 from mmpops.errors import InputError, printable
 from mmpops.media.images import decode_image, encoded, read_image
 from mmpops.media.video import Video
-from mmpops.search.matches import Match
+from mmpops.search.matches import Match, box_text
+from mmpops.tables import markdown_table
 from mmpops.visualization.matches import BLUE, GREEN, GREY, Panel, draw_numbered, draw_panels
 
 MAX_PANELS = 500
@@ -27,6 +28,30 @@ class Answer(NamedTuple):
     pixels: np.ndarray
     box: np.ndarray | None
     matches: Sequence[Match]
+
+
+def as_text(answer: Answer, threshold: float) -> str:
+    subject = 'a crop' if answer.box is None else f'box {box_text(answer.box)}'
+    lines = [f'{printable(answer.name)}, {subject}']
+    if not any(match.match for match in answer.matches):
+        lines.append(f'No match: nobody reaches a similarity of {threshold:g}.')
+    rows = [
+        [
+            _file_of(m),
+            m.span,
+            box_text(m.box),
+            m.figure,
+            'yes' if m.match else 'no',
+        ]
+        for m in answer.matches
+    ]
+    table = markdown_table(['Source', 'Time', 'Box', 'Similarity', 'Match'], rows)
+    return '\n'.join(lines + [table] * bool(rows))
+
+
+def _file_of(match: Match) -> str:
+    state = '' if match.state == 'present' else f' ({match.state})'
+    return printable(match.source.removeprefix(os.getcwd() + os.sep)) + state
 
 
 def as_png(answers: Sequence[Answer]) -> bytes:

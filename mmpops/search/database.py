@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from mmpops.errors import InputError, blame
 from mmpops.files import locked, write_bytes
@@ -75,7 +74,7 @@ class Database:
         self.all('SELECT count(*) FROM model')  # takes the transaction's lock
         return self.all('PRAGMA data_version')[0][0], self._db.total_changes
 
-    def all(self, query: str, values: Sequence[Any] | Mapping[str, Any] = ()) -> list[Any]:
+    def all(self, query: str, values: Sequence | Mapping = ()) -> list:
         with self._blamed():
             return self._db.execute(query, values).fetchall()
 

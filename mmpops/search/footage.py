@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from mmpops.errors import InputError, blame
-from mmpops.files import check_regular
+from mmpops.files import Record, check_regular
 from mmpops.media.listing import MEDIA_SUFFIXES, is_video, listing_of
 from mmpops.search.database import Database
 
@@ -46,7 +46,7 @@ class Source(NamedTuple):
 
     digest: str
     places: Sequence[Place]
-    settings: dict[str, Any]
+    settings: Record
 
     @property
     def path(self) -> str:
@@ -55,6 +55,10 @@ class Source(NamedTuple):
     @property
     def size(self) -> int:
         return self.places[0].size
+
+    @property
+    def rotate(self) -> int:
+        return self.settings.get('rotate', 0)
 
     @property
     def is_video(self) -> bool:
@@ -91,7 +95,7 @@ class Footage:
         rows = (row for path in paths for row in self._all(query, [os.fsencode(path)]))
         return list(dict.fromkeys(number for (number,) in rows))
 
-    def described(self, number: int) -> tuple[str | None, dict[str, Any], bool]:
+    def described(self, number: int) -> tuple[str | None, Record, bool]:
         """A source's digest and settings, and whether it is complete."""
         query = 'SELECT digest, settings, complete FROM sources WHERE id = ?'
         ((digest, settings, complete),) = self._all(query, [number])

@@ -1,12 +1,12 @@
 """An index's embeddings in memory, and the ranking of a query against every one of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from mmpops.evaluation.calibration import calibrate
+from mmpops.runtime.spaces import Space, calibrate, compare
+from mmpops.runtime.tracking import Tracker
 from mmpops.search.store import Store
 
 _CANDIDATES = 4096
@@ -22,15 +22,6 @@ class Hit(NamedTuple):
     similarity: float
     start: float
     end: float
-
-
-class Space(NamedTuple):
-    """The people whose pictures went through one bank, and were all familiar to it or all not."""
-
-    bank: str
-    rows: np.ndarray
-    embeddings: np.ndarray
-    calibration: np.ndarray
 
 
 class Gallery:
@@ -53,21 +44,17 @@ class Gallery:
         self.picture_of = np.repeat(np.arange(len(pictures)), counts)
         kinds = self._kinds = 2 * pictures['bank'] + pictures['unfamiliar']
         embeddings = _embeddings_by_kind(store, pictures, kinds, width)
-        self.spaces, self.heights, first = {}, {}, 0
-        for kind in np.unique(kinds[counts > 0]):
+        self.spaces: dict[int, Space] = {}
+        self.heights, self.banks, first = {}, banks, 0
+        for kind in np.unique(kinds[counts > 0]).tolist():
             rows, bank = np.flatnonzero(kinds[self.picture_of] == kind), banks[kind // 2]
             own, first = embeddings[first : first + len(rows)], first + len(rows)
-            calibration = calibrate(own, self.picture_of[rows], priors[bank])
-            self.spaces[kind] = Space(bank, rows, own, calibration)
+            self.spaces[kind] = Space(
+                rows, own, calibrate(own, self.picture_of[rows], priors[bank])
+            )
             heights = pictures['height'][pictures['bank'] == kind // 2]
             self.heights[bank] = float(np.nanmedian(heights))
-
-    def similarities(self, query: Mapping[str, np.ndarray]) -> np.ndarray:
-        """(N,) calibrated, given the query's embedding (C,) under each bank."""
-        similarities = np.empty(len(self.picture_of), np.float32)
-        for bank, rows, embeddings, (factor, offset) in self.spaces.values():
-            similarities[rows] = factor * _dot(embeddings, query[bank]) + offset
-        return similarities
+        self._tracker = Tracker(self.starts, self._likeness, self._is_near, _SAME_PERSON)
 
     def rank(
         self,
@@ -76,13 +63,18 @@ class Gallery:
         threshold: float,
         sources: Sequence[int] | None = None,
     ) -> list[Hit]:
-        """The ``top`` appearances, best first. A sighting belongs to one appearance at most."""
-        left = self.similarities(query)
+        """The ``top`` appearances, best first. A sighting belongs to one appearance at most.
+
+        ``query`` has the person's embedding (C,) under each bank.
+        """
+        by_space = np.array([[query[self.banks[kind // 2]] for kind in self.spaces]])
+        (left,) = compare(list(self.spaces.values()), by_space)
         if sources is not None:
             left[~np.isin(self.pictures['source'], sources)[self.picture_of]] = -np.inf
         hits: list[Hit] = []
         while len(hits) < top and len(left) and left.max() > -np.inf:
-            for row in torch.from_numpy(left).topk(min(len(left), top + _CANDIDATES))[1].tolist():
+            best = np.argpartition(left, -min(len(left), top + _CANDIDATES))[-top - _CANDIDATES :]
+            for row in best[np.argsort(-left[best])].tolist():
                 if left[row] > -np.inf and len(hits) < top:
                     hits.append(self._take_appearance(left, row, threshold))
         return hits
@@ -91,47 +83,28 @@ class Gallery:
         """Strike a sighting from ``left``, with the same person in the frames around it."""
         picture, similarity = int(self.picture_of[row]), float(left[row])
         left[row] = -np.inf
-        times = [float(self.pictures['time'][picture])]
-        for step in (-1, 1):
-            times += self._follow(left, row, step, threshold)
+        rows = [
+            other for step in (-1, 1) for other in self._tracker.follow(row, step, left, threshold)
+        ]
+        times = self.pictures['time'][self.picture_of[[row, *rows]]].tolist()
         number = row - int(self.starts[picture])
         return Hit(int(self.pictures['id'][picture]), number, similarity, min(times), max(times))
 
-    def _follow(self, left: np.ndarray, row: int, step: int, threshold: float) -> Iterator[float]:
-        """Frame by frame, take whoever is like the sighting before, or is a hit of the query."""
+    def _is_near(self, last: int, other: int) -> bool:
         sources, times = self.pictures['source'], self.pictures['time']
-        last = int(self.picture_of[row])
-        for other in range(last + step, len(times) if step > 0 else -1, step):
-            reach = _NEXT_FRAME_SECONDS if other == last + step else _GAP_SECONDS
-            if sources[other] != sources[last] or abs(times[other] - times[last]) > reach:
-                return
-            people = left[self.starts[other] : self.starts[other + 1]]
-            alike = self._likeness(row, other)
-            fits = np.where(
-                (alike >= _SAME_PERSON) | (people >= threshold), people + alike, -np.inf
-            )
-            if fits.max(initial=-np.inf) > -np.inf:
-                row, last = self.starts[other] + fits.argmax(), other
-                left[row] = -np.inf
-                yield float(times[other])
+        reach = _NEXT_FRAME_SECONDS if abs(other - last) == 1 else _GAP_SECONDS
+        return bool(sources[other] == sources[last] and abs(times[other] - times[last]) <= reach)
 
-    def _likeness(self, row: int, picture: int) -> np.ndarray:
-        """(n,) a person's similarity to those in a nearby picture.
-
-        It is 0 for whoever is more like one of the person's companions, or in another space.
-        """
-        origin = self.picture_of[row]
-        count = self.pictures['count'][picture]
-        if not count or self._kinds[picture] != self._kinds[origin]:
-            return np.zeros(count)
-        _, rows, embeddings, (factor, offset) = self.spaces[self._kinds[picture]]
+    def _likeness(self, first: int, second: int) -> np.ndarray:
+        """(n, m) of the people in two pictures. Those in different spaces are strangers."""
+        if self._kinds[first] != self._kinds[second]:
+            return np.zeros(self.pictures['count'][[first, second]])
+        rows, embeddings, (factor, offset) = self.spaces[self._kinds[first]]
         before, after = (
             embeddings[slice(*np.searchsorted(rows, self.starts[p : p + 2]))].astype(np.float32)
-            for p in (origin, picture)
+            for p in (first, second)
         )
-        similarities = factor * (before @ after.T) + offset
-        own = similarities[row - self.starts[origin]]
-        return own * (own == similarities.max(0))
+        return factor * (before @ after.T) + offset
 
 
 def _embeddings_by_kind(
@@ -145,14 +118,3 @@ def _embeddings_by_kind(
     for picture, content in store.embeddings():
         buffer.data[places[picture] : places[picture] + len(content)] = content
     return buffer.view('<f2').reshape(-1, width)
-
-
-def _dot(embeddings: np.ndarray, query: np.ndarray) -> np.ndarray:
-    """Float16 (N, C) by (C,). The best are computed in float32, and the rest to about 0.001."""
-    rows, vector = torch.from_numpy(embeddings), torch.tensor(query, dtype=torch.float32)
-    if torch.__version__ < '2.6':  # which has no fast float16 product on the CPU
-        return torch.cat([own.float() @ vector for own in rows.split(_CANDIDATES)]).numpy()
-    products = torch.mv(rows, vector.half()).float()
-    best = products.topk(min(len(rows), _CANDIDATES), sorted=False).indices
-    products[best] = rows[best].float() @ vector
-    return products.numpy()

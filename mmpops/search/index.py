@@ -4,26 +4,24 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from mmengine import dist
 
-from mmpops.engine.model_folder import ModelFolder
-from mmpops.engine.processes import from_main_process, in_main_process
 from mmpops.errors import InputError
+from mmpops.files import Record
 from mmpops.media.images import PictureLike
 from mmpops.media.turning import check_rotation
 from mmpops.progress_bar import progress_bar
+from mmpops.runtime import SearchModel, open_model
 from mmpops.search.footage import Place
 from mmpops.search.gallery import Gallery
 from mmpops.search.indexing import Indexer, Update
-from mmpops.search.inferencer import PersonSearchInferencer
 from mmpops.search.matches import MATCH_THRESHOLD, Match, check_ranking
 from mmpops.search.planning import Job, drop_earlier_versions, list_inputs, note_gone, plan
 from mmpops.search.questions import Question, Subject, embed_subject, find_subject
 from mmpops.search.store import Store
 from mmpops.search.summary import Summary
+from mmpops.storage.model_files import ModelFiles
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -37,25 +35,27 @@ class PersonIndex:
 
     Args:
         folder: Made by the first :meth:`add`.
-        model: A model folder. By default the one that the index was last filled with.
+        model: A model folder, or an open model. By default the one last used to add.
         device: By default the GPU, if there is one.
     """
 
     def __init__(
-        self, folder: str | Path, model: str | Path | None = None, device: str | None = None
+        self,
+        folder: str | Path,
+        model: str | Path | SearchModel | None = None,
+        device: str | None = None,
     ) -> None:
         self.folder = Path(folder).expanduser()
         self._store: Store | None = None
-        self._loaded: tuple[Any, Gallery] | None = None
+        self._loaded: tuple[object, Gallery] | None = None
         if model is None:
             model, *_ = self.store.model() or ('',)
-            if not ModelFolder(model).exists():
+            if not ModelFiles(model).exists():
                 raise InputError(f'{self.folder}: its model {model} is gone; name it with --model')
-        self.inferencer = PersonSearchInferencer(model, device=device)
-        self.model = self.inferencer.model
-        if not self.model.with_reid:
-            raise InputError(f'{model}: only detects, so it cannot search')
-        self._digests = self.inferencer.folder.digests()
+        self.model = open_model(model, device) if isinstance(model, str | Path) else model
+        self._saved = self.model.fingerprint()
+        if not self.model.embedding_width:
+            raise InputError(f'{self._saved.folder}: only detects, so it cannot search')
 
     @property
     def store(self) -> Store:
@@ -84,21 +84,22 @@ class PersonIndex:
         """
         if rate is not None and not 0 < rate < math.inf:
             raise InputError(f'the rate must be above 0, not {rate}')
-        if domain:
-            self.inferencer.folder.check_has_domain(domain)
+        if domain and domain not in self.model.domains:
+            names = ', '.join(self.model.domains)
+            raise InputError(f'{self._saved.folder}: has no domain {domain}, only {names}')
         check_rotation(rotate or 0)
         asked = dict(rate=rate, domain=domain, route_frames=route_frames, rotate=rotate)
         asked = {key: value or None for key, value in asked.items() if value is not None}
-        summary, inputs = Summary(), _listed(inputs)
-        places = from_main_process(lambda: list_inputs(inputs, summary))
-        from_main_process(self._create)
-        with in_main_process(lambda: self.store.writing()):
-            jobs = from_main_process(lambda: self._begin(places, asked, summary))
+        summary, inputs, peers = Summary(), _listed(inputs), self.model.peers
+        places = peers.from_first(lambda: list_inputs(inputs, summary))
+        peers.from_first(self._create)
+        with peers.holding(lambda: self.store.writing()):
+            jobs = peers.from_first(lambda: self._begin(places, asked, summary))
             with progress_bar('Indexing', sum(job.source.size for job in jobs)) as advance:
                 for updates in self._updates(jobs):
-                    from_main_process(partial(self._save, updates, summary))
+                    peers.from_first(partial(self._save, updates, summary))
                     advance(sum(update.share * update.source.size for update in updates))
-            from_main_process(lambda: note_gone(self.store, inputs, summary))
+            peers.from_first(lambda: note_gone(self.store, inputs, summary))
         return summary
 
     def search(
@@ -108,23 +109,25 @@ class PersonIndex:
         at: float | str | None = None,
         crop: bool = False,
         rotate: int | None = None,
-        **options: Any,
+        top: int = 10,
+        threshold: float = MATCH_THRESHOLD,
+        sources: Paths | None = None,
     ) -> list[Match]:
-        """The best matches of one :class:`Question`. ``options`` are those of :meth:`look_up`."""
+        """The best matches of one :class:`Question`. The rest is as in :meth:`look_up`."""
         subject = self.subject_of(Question(picture, box, at, crop, rotate))
-        return self.look_up(self.embed(subject), **options)
+        return self.look_up(self.embed(subject), top, threshold, sources)
 
     def subject_of(self, question: Question) -> Subject:
         """Unless the question says otherwise, an indexed file is turned as it was then."""
         if question.rotate is None and isinstance(question.picture, str | Path):
             question = question._replace(rotate=self.store.footage.rotation_at(question.picture))
-        return find_subject(self.inferencer, question)
+        return find_subject(self.model, question)
 
     def embed(self, subject: Subject) -> dict[str, np.ndarray]:
         """A person's embedding under each bank that the index uses."""
         with self.store.transaction():
             heights = self._gallery().heights
-        return embed_subject(self.inferencer, subject, heights)
+        return embed_subject(self.model, subject, heights)
 
     def look_up(
         self,
@@ -174,14 +177,14 @@ class PersonIndex:
 
     def _check_model(self) -> list[str]:
         """Refuse a model whose embeddings differ from the stored ones. Returns the banks in use."""
-        banks, recorded, model = self.store.banks(), self.store.model(), self.inferencer.folder.path
-        if banks and recorded and recorded[1] != self.model.base_id:
+        banks, recorded, model = self.store.banks(), self.store.model(), self._saved.folder
+        if banks and recorded and recorded[1] != self._saved.base:
             raise InputError(
                 f'{self.folder}: was made on another base than {model} has. Use the model that '
                 f'made it ({recorded[0]}), or index the footage into a new folder'
             )
         for name, digest in banks.items():
-            if self._digests.get(name) != digest:
+            if self._saved.domains.get(name) != digest:
                 raise InputError(
                     f'{self.folder}: needs the domain {name}, which {model} has changed or lost. '
                     'Bring it back with `mmpops copy`, or `mmpops forget` the sources that '
@@ -192,19 +195,18 @@ class PersonIndex:
     def _create(self) -> None:
         self._store = self._store or Store(self.folder, create=True)
 
-    def _begin(self, places: list[Place], asked: dict[str, Any], summary: Summary) -> list[Job]:
+    def _begin(self, places: list[Place], asked: Record, summary: Summary) -> list[Job]:
         self.store.compact()
         with self.store.transaction(write=True):
             self._check_model()
-            folder, base = self.inferencer.folder.path.resolve(), str(self.model.base_id)
-            self.store.use_model(folder, base, self._digests)
+            self.store.use_model(*self._saved)
         return plan(self.store, places, asked, summary)
 
     def _updates(self, jobs: list[Job]) -> Iterator[list[Update]]:
         """The next updates of all processes, until each has done its share of the jobs."""
-        rank, world_size = dist.get_dist_info()
-        own = Indexer(self.inferencer).run(jobs[rank::world_size])
-        while any(shares := dist.all_gather_object(next(own, []))):
+        peers = self.model.peers
+        own = Indexer(self.model).run(jobs[peers.rank :: peers.size])
+        while any(shares := peers.gather(next(own, []))):
             yield [update for share in shares for update in share]
 
     def _save(self, updates: list[Update], summary: Summary) -> None:

@@ -1,22 +1,19 @@
 """Runs a model over the files that an index lacks."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from mmpops.engine.testing import BATCH_SIZE
 from mmpops.errors import InputError
 from mmpops.media.framing import is_narrow
 from mmpops.media.images import cut_out, page_notes, read_image, rescaled, to_jpeg
 from mmpops.media.turning import turned, turned_boxes
 from mmpops.media.video import Video
-from mmpops.models.detectors.dispatch import route_together
+from mmpops.runtime.driver import batches, read_ahead
+from mmpops.runtime.model import Found, Route, SearchModel
 from mmpops.search.footage import Source
-from mmpops.search.inferencer import PersonSearchInferencer
 from mmpops.search.planning import Job
 from mmpops.search.store import Picture
 from mmpops.search.summary import Summary
@@ -61,29 +58,22 @@ class Update(NamedTuple):
 class Indexer:
     """Holds one batch of pictures at a time, however long the footage is."""
 
-    def __init__(self, inferencer: PersonSearchInferencer) -> None:
-        self.inferencer, self.model = inferencer, inferencer.model
+    def __init__(self, model: SearchModel) -> None:
+        self.model = model
 
     def run(self, jobs: Sequence[Job]) -> Iterator[list[Update]]:
-        videos = [job for job in jobs if job.source.is_video]
-        images: dict[str, list[Source]] = {}
-        for source in (job.source for job in jobs if not job.source.is_video):
-            images.setdefault(str(source.settings), []).append(source)
-        for alike in images.values():
-            yield from map(self._images, _batches(alike))
-        for job in videos:
+        images = (job.source for job in jobs if not job.source.is_video)
+        yield from (self._images(*batch) for batch in read_ahead(_read, batches(images)))
+        for job in (job for job in jobs if job.source.is_video):
             try:
                 yield from ([update] for update in self._video(*job))
             except InputError as error:
                 yield [Update(job.source, problem=str(error))]
 
-    def _images(self, sources: list[Source]) -> list[Update]:
-        """Of sources with the same settings."""
-        with ThreadPoolExecutor() as pool:
-            reads = [pool.submit(_read, source.path) for source in sources]
+    def _images(self, sources: list[Source], reads: list[Future]) -> list[Update]:
+        sound = [source for source, read in zip(sources, reads) if not read.exception()]
         pixels = [read.result()[0] for read in reads if not read.exception()]
-        settings = sources[0].settings
-        seen = iter(self._look(pixels, settings.get('rotate', 0), dict(domain=settings['domain'])))
+        seen = iter(self._look(pixels, sound, list(map(_pinned, sound))))
         return [
             Update(source, problem=str(error))
             if (error := read.exception())
@@ -92,16 +82,15 @@ class Indexer:
         ]
 
     def _video(self, source: Source, done: int, last_frame: int) -> Iterator[Update]:
-        video, settings = Video(source.path), source.settings
-        numbers, rotate = video.sample(settings['rate']), settings.get('rotate', 0)
-        meta = dict(domain=settings['domain'])
-        if self.model.router and not (settings['domain'] or settings['route_frames']):
-            meta = self._route(video, rotate)
-        resumed = done
-        for frames in _batches(video.read_sample(settings['rate'], last_frame)):
+        video, rate = Video(source.path), source.settings['rate']
+        numbers, route, resumed = video.sample(rate), self._route(video, source), done
+        for frames in batches(video.read_sample(rate, last_frame)):
+            found = self._look(
+                [f.pixels for f in frames], [source] * len(frames), [route] * len(frames)
+            )
             seen = [
                 own._replace(picture=own.picture._replace(frame=frame.number, time=frame.time))
-                for own, frame in zip(self._look([f.pixels for f in frames], rotate, meta), frames)
+                for own, frame in zip(found, frames)
             ]
             yield Update(source, seen, False, (resumed + len(frames)) / len(numbers))
             done, resumed, last_frame = done + len(frames), 0, frames[-1].number
@@ -111,42 +100,43 @@ class Indexer:
             notes = [*notes, f'is damaged: {lost} of {len(numbers)} sampled frames do not decode']
         yield Update(source, share=lost / len(numbers), notes=notes)
 
-    def _route(self, video: Video, rotate: int) -> dict[str, Any]:
+    def _route(self, video: Video, source: Source) -> Route | None:
+        """``None`` leaves the choice to each frame."""
+        if source.settings['domain'] or source.settings['route_frames']:
+            return _pinned(source)
         frames = video.read_sample(_FRAMES_TO_ROUTE / (video.times[-1] + 1))
-        images = (self.inferencer.to_tensor(turned(frame.pixels, rotate)) for frame in frames)
-        scenes = [self.model.describe([image]) for image in images]
-        return route_together(self.model, torch.cat(scenes)) if scenes else {}
+        return self.model.route_camera(turned(frame.pixels, source.rotate) for frame in frames)
 
-    def _look(self, pictures: list[np.ndarray], rotate: int, meta: dict[str, Any]) -> list[Seen]:
-        upright = [turned(pixels, rotate) for pixels in pictures]
-        samples = self.inferencer.forward(upright, **meta)
-        return [_seen(pixels, sample, rotate) for pixels, sample in zip(upright, samples)]
-
-
-def _read(path: str) -> tuple[np.ndarray, list[str]]:
-    return read_image(path), page_notes(path)
+    def _look(
+        self, pictures: list[np.ndarray], sources: list[Source], routes: list[Route | None]
+    ) -> list[Seen]:
+        upright = [turned(pixels, source.rotate) for pixels, source in zip(pictures, sources)]
+        found = self.model.find(upright, routes)
+        return list(map(_seen, upright, found, (source.rotate for source in sources)))
 
 
-def _seen(upright: np.ndarray, sample: Any, rotate: int) -> Seen:
-    people, size = sample.pred_instances.numpy(), upright.shape[1::-1]
-    heights = (people.bboxes[:, 3] - people.bboxes[:, 1]) * sample.scale_factor[1]
-    crops = (cut_out(upright, box) for box in people.bboxes)
+def _pinned(source: Source) -> Route | None:
+    return Route(domain) if (domain := source.settings['domain']) else None
+
+
+def _read(source: Source) -> tuple[np.ndarray, list[str]]:
+    return read_image(source.path), page_notes(source.path)
+
+
+def _seen(upright: np.ndarray, people: Found, rotate: int) -> Seen:
+    size = upright.shape[1::-1]
+    heights = (people.boxes[:, 3] - people.boxes[:, 1]) * people.zoom
+    crops = (cut_out(upright, box) for box in people.boxes)
     small = (rescaled(crop, min(1, _CROP_PIXELS / max(crop.shape))) for crop in crops)
     picture = Picture(
         frame=None,
         time=None,
-        bank=sample.domain,
-        unfamiliar=bool(sample.get('unfamiliar')),
+        bank=people.route.domain,
+        unfamiliar=people.route.unfamiliar,
         height=float(np.median(heights)) if len(heights) else None,
-        boxes=turned_boxes(people.bboxes, size, -rotate),
+        boxes=turned_boxes(people.boxes, size, -rotate),
         scores=people.scores,
         embeddings=people.embeddings,
         crops=[to_jpeg(crop, _CROP_QUALITY) for crop in small],
     )
-    return Seen(picture, is_narrow(*size), 1 / sample.scale_factor[1])
-
-
-def _batches(items: Iterable) -> Iterator[list]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, BATCH_SIZE)):
-        yield batch
+    return Seen(picture, is_narrow(*size), 1 / people.zoom)

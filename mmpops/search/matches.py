@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import reduce
 from numbers import Integral, Real
-from typing import Any
 
 from mmpops.errors import InputError
+from mmpops.files import Record
 
 MATCH_THRESHOLD = 0.55
 
@@ -42,7 +42,7 @@ class Match:
     end: float | None
     crop: bytes = field(repr=False)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Record:
         return {k: v for k, v in asdict(self).items() if k != 'crop' and v is not None}
 
     @property

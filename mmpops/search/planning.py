@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mmpops.errors import InputError
+from mmpops.files import Record
 from mmpops.media.listing import (
     MEDIA_SUFFIXES,
     check_not_url,
@@ -20,8 +21,8 @@ from mmpops.search.footage import Place, Source
 from mmpops.search.store import Store
 from mmpops.search.summary import Summary
 
-IMAGE_SETTINGS: dict[str, Any] = dict(domain=None)
-VIDEO_SETTINGS: dict[str, Any] = dict(domain=None, rate=1.0, route_frames=None)
+IMAGE_SETTINGS: Record = dict(domain=None)
+VIDEO_SETTINGS: Record = dict(domain=None, rate=1.0, route_frames=None)
 
 
 class Job(NamedTuple):
@@ -59,7 +60,7 @@ def list_inputs(inputs: Sequence[str | Path], summary: Summary) -> list[Place]:
     return list(places.values())
 
 
-def plan(store: Store, places: list[Place], asked: dict[str, Any], summary: Summary) -> list[Job]:
+def plan(store: Store, places: list[Place], asked: Record, summary: Summary) -> list[Job]:
     """Content is indexed if it is new or unfinished, or if a setting in ``asked`` differs."""
     contents: dict[str, list[Place]] = {}
     with progress_bar('Reading', sum(place.size for place in places)) as advance:
@@ -92,7 +93,7 @@ def note_gone(store: Store, inputs: Sequence[str | Path], summary: Summary) -> N
 
 
 def _job(
-    store: Store, digest: str, places: list[Place], asked: dict[str, Any], summary: Summary
+    store: Store, digest: str, places: list[Place], asked: Record, summary: Summary
 ) -> Job | None:
     footage = store.footage
     number = _stored(store, digest, places)

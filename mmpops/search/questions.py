@@ -4,23 +4,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from mmpops.boxes import box_iou
 from mmpops.errors import InputError, blame
 from mmpops.media.framing import is_narrow
-from mmpops.media.images import PictureLike, as_pixels, checked_boxes, rescaled
+from mmpops.media.images import PictureLike, as_pixels, checked_boxes
 from mmpops.media.listing import check_not_url, is_video
 from mmpops.media.turning import check_rotation, turned, turned_boxes
 from mmpops.media.video import Video
-from mmpops.models.detectors.dispatch import route_together
-from mmpops.search.inferencer import PersonSearchInferencer
-from mmpops.search.matches import box_text, to_seconds
+from mmpops.runtime.model import SearchModel
+from mmpops.search.matches import box_text, clock, to_seconds
 
 _DOMINANT_AREA = 4  # times that of anyone else
 _CLEAR_SCORE, _SCORE_MARGIN = 0.75, 0.1  # of a person who is taken unasked; below the best
-_USUAL_HEIGHT = 112
 
 
 class Question(NamedTuple):
@@ -44,6 +40,10 @@ class Question(NamedTuple):
     def name(self) -> str:
         return str(self.picture) if isinstance(self.picture, str | Path) else 'the picture'
 
+    @property
+    def title(self) -> str:
+        return self.name + ('' if self.at is None else f' at {clock(to_seconds(self.at))}')
+
 
 class Subject(NamedTuple):
     """A question's picture (H, W, 3) and the person's box (4,), which a crop does not have."""
@@ -65,7 +65,7 @@ class AmbiguousScene(InputError):
     boxes: np.ndarray
 
 
-def find_subject(inferencer: PersonSearchInferencer, question: Question) -> Subject:
+def find_subject(model: SearchModel, question: Question) -> Subject:
     """Raises an error that lists the people found if it is unclear who is meant."""
     pixels, rotate = _read(question), question.rotate or 0
     check_rotation(rotate)
@@ -75,11 +75,11 @@ def find_subject(inferencer: PersonSearchInferencer, question: Question) -> Subj
         with blame(question.name):
             return Subject(pixels, checked_boxes([question.box], pixels)[0], rotate)
     upright = turned(pixels, rotate)
-    if question.crop or _is_crop(inferencer, upright):
+    if question.crop or _is_crop(model, upright):
         return Subject(pixels, None, rotate)
-    people = inferencer.forward([upright])[0].pred_instances
-    boxes = turned_boxes(people.bboxes.numpy(), upright.shape[1::-1], -rotate)
-    scores = people.scores.numpy()
+    (people,) = model.find([upright])
+    boxes = turned_boxes(people.boxes, upright.shape[1::-1], -rotate)
+    scores = people.scores
     if not len(boxes):
         raise InputError(f'{question.name}: found nobody; give --box, or --crop if it is a crop')
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
@@ -101,19 +101,17 @@ def find_subject(inferencer: PersonSearchInferencer, question: Question) -> Subj
 
 
 def embed_subject(
-    inferencer: PersonSearchInferencer, subject: Subject, heights: Mapping[str, float]
+    model: SearchModel, subject: Subject, heights: Mapping[str, float]
 ) -> dict[str, np.ndarray]:
     """The embedding (C,) under each bank of ``heights``, which a crop is resized to."""
-    model, embeddings, meta = inferencer.model, {}, {}
-    pixels, box, _ = subject = subject.upright()
-    if box is not None and model.router:
-        meta = route_together(model, model.describe([inferencer.to_tensor(pixels)]))
-    for bank, height in heights.items():
-        if subject.box is None:
-            (pixels, box), meta = _staged(subject.pixels, height), dict(scale_factor=(1.0, 1.0))
-        (sample,) = inferencer.forward([pixels], [[box]], **meta | dict(domain=bank))
-        embeddings[bank] = sample.query_embeddings[0].numpy()
-    return embeddings
+    pixels, box, _ = subject.upright()
+    if box is None:
+        return {bank: model.embed_crop(pixels, bank, height) for bank, height in heights.items()}
+    (route,) = model.route([pixels])
+    return {
+        bank: model.embed([pixels], [box[None]], [route._replace(domain=bank)])[0].embeddings[0]
+        for bank in heights
+    }
 
 
 def _read(question: Question) -> np.ndarray:
@@ -128,22 +126,7 @@ def _read(question: Question) -> np.ndarray:
     return pixels
 
 
-def _is_crop(inferencer: PersonSearchInferencer, pixels: np.ndarray) -> bool:
+def _is_crop(model: SearchModel, pixels: np.ndarray) -> bool:
     """An upright picture that is too small to be a scene, or that one person fills."""
     height, width = pixels.shape[:2]
-    if height <= width or is_narrow(width, height):
-        return height > width
-    staged, box = _staged(pixels, _USUAL_HEIGHT)
-    people = inferencer.forward([staged], scale_factor=(1.0, 1.0))[0].pred_instances
-    return bool((box_iou(box, people.bboxes.numpy()) >= 0.6).any())
-
-
-def _staged(crop: np.ndarray, height: float) -> tuple[np.ndarray, np.ndarray]:
-    """A small scene around a crop at that height, and the crop's box in it."""
-    person = rescaled(crop, height / max(len(crop), crop.shape[1] / 2))
-    margin = round(height / 2)
-    fill = person.mean((0, 1)).tolist()
-    scene = cv2.copyMakeBorder(
-        person, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=fill
-    )
-    return scene, np.array([0, 0, *person.shape[1::-1]], np.float32) + margin
+    return height > width and (is_narrow(width, height) or model.is_crop(pixels))

@@ -2,14 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mmpops.boxes import box_iou
 from mmpops.errors import InputError
+from mmpops.files import Record
 from mmpops.search.database import Database
 from mmpops.search.footage import Footage, Source
 
@@ -53,7 +54,7 @@ class Store(Database):
         """The digest of each bank that a picture went through."""
         return dict(self.all('SELECT * FROM banks WHERE name IN (SELECT bank FROM pictures)'))
 
-    def use_model(self, folder: Path, base: str, digests: dict[str, str]) -> None:
+    def use_model(self, folder: Path, base: str, digests: Mapping[str, str]) -> None:
         with self.transaction(write=True):
             self._db.execute('DELETE FROM model')
             self._db.execute('INSERT INTO model VALUES (?, ?)', (bytes(folder), base))
@@ -128,7 +129,7 @@ class Store(Database):
                 self.compact()
         return len(numbers)
 
-    def summary(self) -> list[dict[str, Any]]:
+    def summary(self) -> list[Record]:
         """One entry a source, in the order of their paths."""
         query = """SELECT sources.id, complete, notes, count(pictures.id), total(count),
             group_concat(DISTINCT bank) FROM sources LEFT JOIN pictures ON source = sources.id
@@ -162,7 +163,7 @@ class Store(Database):
         """Each picture's id and float16 embeddings."""
         return self._db.execute('SELECT picture, embeddings FROM people')
 
-    def person(self, picture: int, number: int) -> dict[str, Any]:
+    def person(self, picture: int, number: int) -> Record:
         query = """SELECT source, frame, time, bank, boxes, scores, jpeg FROM pictures
             JOIN people ON people.picture = id JOIN crops ON crops.picture = id
             WHERE id = ? AND number = ?"""

@@ -72,13 +72,8 @@ class Summary:
                 'The people of such files stay in the index. If the files have moved, index them '
                 'where they are now. `mmpops forget INDEX --gone` deletes them.'
             )
-        lines += ignored_notes(self.ignored) + framing_notes(self.narrow, self.shrunk)
-        if self.unfamiliar:
-            lines.append(
-                f'{self.unfamiliar} pictures are unlike every learned domain; '
-                '`mmpops learn` on such footage gives better matches.'
-            )
-        return lines
+        lines += ignored_notes(self.ignored)
+        return lines + framing_notes(self.narrow, self.shrunk, self.unfamiliar)
 
 
 def _some(paths: list[str]) -> str:

@@ -20,18 +20,20 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
+from mmpops.adaptation import first_boxes
+from mmpops.adaptation.first_boxes import CocoDetector, detect_boxes
+from mmpops.apis.recipe import choose_scale
+from mmpops.apis.training import build_runner
 from mmpops.boxes import box_iou
-from mmpops.commands import learn
-from mmpops.commands.run_config import build_runner, load_config
 from mmpops.datasets import Scene, Split, read_split
 from mmpops.datasets.footage import sample_footage
-from mmpops.engine.first_boxes import CocoDetector, detect_boxes
 from mmpops.engine.model_folder import ModelFolder
-from mmpops.engine.recipe import choose_scale
 from mmpops.engine.testing import Tester
 from mmpops.errors import InputError
 from mmpops.evaluation import Results
 from mmpops.media.images import read_image
+
+pytestmark = pytest.mark.integration
 
 
 @pytest.mark.parametrize('step', [2, 4, 6])  # within the first round, at the second, and within it
@@ -149,17 +151,11 @@ def test_footage_with_nobody_changes_nothing(model, tmp_path, capsys):
     assert (model_files(model.parent), (model / 'manifest.json').read_bytes()) == before
 
 
-@pytest.mark.parametrize('boxes', [[[10.0, 10, 40, 90], [90, 10, 120, 90]], []])
+@pytest.mark.parametrize('boxes', [2, 0])
 def test_a_new_model_trains_on_the_boxes_of_a_coco_detector(
-    toy_data, tmp_path, capsys, monkeypatch, boxes
+    small_learning, toy_data, tmp_path, capsys, boxes
 ):
-    def small(path):
-        cfg = load_config(path, ['pretrain.steps=1'])
-        cfg.model = toy_config(toy_data, tmp_path, PLUS).model
-        return cfg
-
-    monkeypatch.setattr(learn, 'load_config', small)
-    monkeypatch.setattr(learn, 'CocoDetector', lambda: lambda _: np.reshape(boxes, (-1, 4)))
+    del small_learning[boxes:]
     options = '--name', 'park', '--steps', 2, '--new', '--ignore-labels'
     _, out, error = run(capsys, 'learn', tmp_path / 'new', toy_data / 'park', *options)
     assert 'park: found 16 boxes' in out if boxes else 'found no people' in error
@@ -167,12 +163,13 @@ def test_a_new_model_trains_on_the_boxes_of_a_coco_detector(
 
 
 def test_footage_is_not_enlarged_until_people_fall_apart(tmp_path, monkeypatch):
-    def detect(self, scenes, domain, scale):
+    def find_in(scale, split):
         whole, small, half = [0, 0, 40, 100], [90, 0, 94, 10], [0, 0, 40, 50]
         boxes = {448: [whole], 640: [whole, small], 896: [half, small]}[scale[0]]
-        return [dict(boxes=np.array(boxes, float), scores=np.ones(len(boxes)))]
+        return [SimpleNamespace(boxes=np.array(boxes, float), scores=np.ones(len(boxes)))]
 
-    monkeypatch.setattr(Tester, 'detect', detect)
+    monkeypatch.setattr(first_boxes, 'DetectorModel', lambda _, scale: scale)
+    monkeypatch.setattr(first_boxes, 'find_in', find_in)
     base = SimpleNamespace(labeller=SimpleNamespace(confident_score=0.8))
     scenes, side = detect_boxes(base, [Scene('a.jpg', tmp_path, size=(400, 200))])
     assert (side, len(scenes[0].boxes), choose_scale(scenes, side)) == (640, 2, (640, 320))
@@ -182,7 +179,9 @@ def test_the_coco_detector_finds_real_people(public_data):
     pytest.importorskip('transformers')
     scene = read_split(public_data / 'minibench/mall', 'train').scenes[0]
     tallest = scene.boxes[np.argsort(scene.boxes[:, 1] - scene.boxes[:, 3])[:3]]
-    assert (box_iou(tallest[:, None], CocoDetector()(read_image(scene.path))).max(1) > 0.5).all()
+    assert (
+        box_iou(tallest[:, None], CocoDetector('cpu')(read_image(scene.path))).max(1) > 0.5
+    ).all()
 
 
 def test_a_sample_is_runs_of_neighbours_spread_over_the_footage(tmp_path):

@@ -9,10 +9,12 @@ import pytest
 import torch
 from helpers import PLUS, ROOT, pictures_of, save_config, toy_config, toy_daps, write_video
 
-from mmpops.commands.run_config import build_runner
+from mmpops.apis.training import build_runner
 from mmpops.evaluation import Results
 from mmpops.search import PersonIndex
 from mmpops.search.store import Store
+
+pytestmark = pytest.mark.integration
 
 
 def environment(**more):

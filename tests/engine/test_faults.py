@@ -26,13 +26,15 @@ from helpers import (
 )
 from mmengine.optim import OptimWrapper
 
-from mmpops.commands.run_config import build_runner
-from mmpops.engine import model_folder
+from mmpops.apis.training import build_runner
 from mmpops.engine.loop import StageLoop
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.errors import InputError
 from mmpops.search import PersonIndex
 from mmpops.search.store import Store
+from mmpops.storage import model_files as storage
+
+pytestmark = pytest.mark.integration
 
 
 @contextmanager
@@ -77,7 +79,7 @@ def test_writers_that_race_for_one_model_all_keep_their_domain(model):
 def test_a_kill_between_shared_weights_and_the_manifest_loses_nothing(
     daps_run, toy_data, tmp_path, monkeypatch
 ):
-    write_json = model_folder.write_json
+    write_json = storage.write_json
 
     def dying(path, manifest):
         if manifest['domains']:
@@ -85,7 +87,7 @@ def test_a_kill_between_shared_weights_and_the_manifest_loses_nothing(
         write_json(path, manifest)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(model_folder, 'write_json', dying)
+        patch.setattr(storage, 'write_json', dying)
         build_runner(toy_daps(toy_data, tmp_path)).train()
     assert ModelFolder(tmp_path / 'model').load().domain_names == ['night']
     monkeypatch.delattr(StageLoop, '_step')  # nothing is trained again
@@ -120,7 +122,7 @@ def seconds_run(arguments, kill_after=None, writes_to_survive=-1):
     """The time that a command took, or ``None`` if it was killed."""
     context = multiprocessing.get_context('forkserver')
     context.set_forkserver_preload(
-        ['mmpops.engine.runner', 'mmpops.commands.index', 'sklearn.cluster', 'mmpretrain.models']
+        ['mmpops.engine.runner', 'mmpops.search.index', 'sklearn.cluster', 'mmpretrain.models']
     )
     process = context.Process(target=run_or_die, args=(arguments, writes_to_survive))
     process.start()

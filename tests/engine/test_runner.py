@@ -6,15 +6,16 @@ import sys
 import native_layouts as make
 import numpy as np
 import pytest
-import torch
 from helpers import ROOT, model_files, save_config, small_config, stop_at, toy_config
 
+from mmpops.apis.training import build_runner
 from mmpops.cli import main
-from mmpops.commands.run_config import build_runner
 from mmpops.engine.loop import StageLoop
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.errors import InputError
 from mmpops.evaluation import Results
+
+pytestmark = pytest.mark.integration
 
 
 def report_of(work_dir):
@@ -30,8 +31,11 @@ def test_a_run_leaves_shards_and_a_table(finished_run):
         ['park', 'station'],
         ['park', 'station', 'night'],
     ]
-    assert report['history']['park']['park']['routing_accuracy'] == 1
-    assert 'mAP_forgetting' in report['domains']['station']
+    for name, scores in report['domains'].items():
+        routed = Results.load(finished_run / f'results/{name}.npz').domains.tolist()
+        assert scores['routing_accuracy'] == routed.count(name) / 8
+    before, after = (report['history'][stage]['park']['mAP'] for stage in ('park', 'night'))
+    assert report['domains']['park']['mAP_forgetting'] == before - after
     assert 'Weighted by gallery' in (finished_run / 'results.md').read_text()
 
 
@@ -112,8 +116,8 @@ def test_faults_of_all_stages_are_reported_before_training(toy_data, tmp_path):
         '7 problems',
         '- pre-training: optim_wrapper: Invalid learning rate',
         f'- park: {toy_data / "absent"} does not exist',
-        '- station: unknown setting epocs',
         '- station: batch_size must be a positive integer, not 0',
+        '- station: unknown setting epocs',
         '- night: train_pipeline: Nonsense is not in',
         '- night: param_scheduler:',
         '- model: length must be positive',
@@ -131,7 +135,8 @@ def test_faults_of_all_stages_are_reported_before_training(toy_data, tmp_path):
         ({'domains.2.train_pipeline': [dict(type='LoadImageFromFile')]}, 'end with PackScene'),
         ({'domains.0.data': 'park/train.json'}, 'tested on its training images'),
         ({'domains.0.data': ['park', 'night']}, '2 test sets are named night'),
-        ({'num_workers': -1}, 'num_workers must be'),
+        ({'num_workers': -1, 'testing.contols': 1}, 'num_workers must be.*\n.*unknown setting'),
+        ({'domains.0': dict(data='absent', test_scale=9)}, 'test_scale must be.*\n.*not exist'),
     ],
 )
 def test_faults_that_would_show_late_show_first(toy_data, tmp_path, fault, cause):
@@ -181,12 +186,14 @@ def test_the_flags_and_tensorboard(finished_run, toy_data, tmp_path):
     cfg = toy_config(
         toy_data, tmp_path, load_from=str(finished_run / 'model'), domain_order='park', **options
     )
-    cfg.visualizer.update(name='board', vis_backends=[dict(type='TensorboardVisBackend')])
+    cfg.visualizer.update(
+        name='board', vis_backends=[dict(type=f'{n}VisBackend') for n in ('Local', 'Tensorboard')]
+    )
     config = save_config(cfg, tmp_path / 'config.json')
     assert main(['train', config, '--amp', '--auto-scale-lr']) == 0
     board = events.EventAccumulator(str(next(tmp_path.glob('*/vis_data')))).Reload()
     assert [event.value for event in board.Scalars('lr')] == pytest.approx([0.03 * 2 / 4] * 4)
-    assert ModelFolder(tmp_path / 'model').load().dtype == torch.bfloat16
+    assert "precision='mixed'" in next(tmp_path.glob('*/vis_data/config.py')).read_text()
 
     assert (
         main(['test', config, str(tmp_path / 'model'), '--show-dir', str(tmp_path / 'shown')]) == 0

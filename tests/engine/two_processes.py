@@ -7,8 +7,8 @@ import torch
 from helpers import PLUS, batch, scene, small_model, toy_config, toy_daps
 from mmengine import dist
 
+from mmpops.apis.training import build_runner
 from mmpops.cli import main
-from mmpops.commands.run_config import build_runner
 
 data, folder = map(Path, sys.argv[1:])
 plus = toy_config(data, folder / 'plus', PLUS, domain_order=['night', 'park'])

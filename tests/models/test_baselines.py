@@ -3,7 +3,7 @@ import torch
 from helpers import ARCH, ROOT, batch, scene, small_config, small_model
 from torch.testing import assert_close
 
-from mmpops.commands.run_config import load_config
+from mmpops.apis.training import load_config
 from mmpops.models import L2P, CodaPrompt, DualPrompt, KMeansRouter, PromptedSwin
 
 SCENES = torch.eye(64)[:2]

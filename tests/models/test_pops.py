@@ -6,7 +6,7 @@ from helpers import ROOT, batch, scene, small_config, small_model
 from reference import ReferencePoPS
 from torch.testing import assert_close
 
-from mmpops.commands.run_config import load_config
+from mmpops.apis.training import load_config
 from mmpops.errors import InputError
 from mmpops.models import ScenePreprocessor
 from mmpops.registry import MODELS
@@ -43,10 +43,13 @@ def test_predictions_equal_the_literal_version():
         assert_same_people(ours, theirs, **CLOSE)
 
 
-def test_losses_and_gradients_equal_the_literal_version():
+@pytest.mark.parametrize('relu', [True, False])
+def test_losses_and_gradients_equal_the_literal_version(monkeypatch, relu):
+    """Gradients are compared without ReLUs, since rounding now and then tips one the other way."""
+    for owner in () if relu else (torch.nn.functional, torch.Tensor):
+        monkeypatch.setattr(owner, 'relu', lambda x, inplace=False: x)
     model = small_model(1).train()
     literal = ReferencePoPS(model, small_config().model)
-    errors = []
     for step in range(6):  # later steps meet a filled memory
         outcomes = []
         for detector in (model, literal):
@@ -58,13 +61,8 @@ def test_losses_and_gradients_equal_the_literal_version():
             outcomes.append((dict(losses), torch.autograd.grad(total, trained)))
         assert len(outcomes[0][1]) == 8 + 2
         assert_close(outcomes[0][0], outcomes[1][0], atol=1e-4, rtol=1e-4)
-        pairs = zip(outcomes[0][1], outcomes[1][1])
-        errors.append(
-            max((ours - theirs).norm() / (theirs.norm() + 1e-12) for ours, theirs in pairs)
-        )
-    # Rounding now and then tips one ReLU the other way, which shows in so narrow a model.
-    assert sorted(errors)[1] < 1e-4
-    assert max(errors) < 5e-2
+        for ours, theirs in () if relu else zip(outcomes[0][1], outcomes[1][1]):
+            assert (ours - theirs).norm() <= 1e-4 * theirs.norm()
 
 
 @pytest.mark.parametrize('num_convs', [1, 2])

@@ -8,12 +8,12 @@ from helpers import PLUS, ROOT, batch, scene, small_config, small_model
 from scipy.stats import multivariate_normal
 from torch.testing import assert_close
 
-from mmpops.commands.run_config import load_config
-from mmpops.evaluation.calibration import calibrate
+from mmpops.apis.training import load_config
 from mmpops.models import GaussianRouter, WhitenedMetric
 from mmpops.models.detectors.dispatch import resize_for
 from mmpops.models.metrics.colour import CHANNELS, colour_stripes
 from mmpops.registry import MODELS
+from mmpops.runtime.spaces import calibrate
 
 
 def fitted(router, *groups):

@@ -7,7 +7,7 @@ from helpers import ARCH, ROOT, batch, randomize, scene, small_seqnet
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from mmpops.commands.run_config import load_config
+from mmpops.apis.training import load_config
 from mmpops.errors import InputError
 from mmpops.models import PromptedSwin, ResNetStages, SwinLastStage
 from mmpops.registry import MODELS

@@ -17,6 +17,11 @@ from mmpops.search import PersonIndex
 from mmpops.search.store import Store
 
 
+@pytest.fixture
+def model(fake_model):
+    return fake_model
+
+
 def states(index, root):
     return [(os.path.relpath(s['source'], root), s['state']) for s in index.store.summary()]
 

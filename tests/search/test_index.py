@@ -9,7 +9,6 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-import torch
 from filelock import FileLock
 from helpers import BOX, contents, pictures_of, run, write_video
 from PIL import Image
@@ -24,12 +23,21 @@ from mmpops.search.questions import Question, find_subject
 from mmpops.search.store import Store
 
 
-@pytest.mark.parametrize('banks', [['park'] * 8, ['park', 'night'] * 4])
-def test_the_index_ranks_as_the_evaluator_does(model, toy_data, tmp_path, banks):
+@pytest.mark.parametrize(
+    ('trained', 'banks'),
+    [
+        ('plus_run', ['park'] * 8),
+        ('plus_run', ['park', 'night'] * 4),
+        pytest.param('finished_run', ['park', 'night'] * 4, marks=pytest.mark.integration),
+        pytest.param('daps_run', ['night'] * 8, marks=pytest.mark.integration),
+    ],
+)
+def test_the_index_ranks_as_the_evaluator_does(request, toy_data, tmp_path, trained, banks):
+    model = request.getfixturevalue(trained) / 'model'
     split, index = read_split(toy_data / 'park', 'test'), PersonIndex(tmp_path / 'index', model)
     for scene, bank in zip(split.scenes, banks):
         index.add(scene.path, domain=bank)
-    results = Tester(index.model).results(split, domain=banks).matched_to(split, 0)
+    results = Tester(index.model.detector).results(split, domain=banks).matched_to(split, 0)
     for query, ranking in zip(split.queries[:3], rankings(split, results)):
         found = index.search(split.scenes[query.scene].path, query.box, top=999)
         order = np.argsort(-ranking.similarities)
@@ -161,9 +169,9 @@ def test_an_unclear_query_says_what_it_needs(index, footage, capsys):
     ],
 )
 def test_only_one_clear_person_needs_no_box(people, chosen):
-    boxes = torch.tensor([[0.0, 0, width, 80] for width, _ in people])
-    found = SimpleNamespace(bboxes=boxes, scores=torch.tensor([score for _, score in people]))
-    detector = SimpleNamespace(forward=lambda _: [SimpleNamespace(pred_instances=found)])
+    boxes = np.array([[0.0, 0, width, 80] for width, _ in people])
+    found = SimpleNamespace(boxes=boxes, scores=np.array([score for _, score in people]))
+    detector = SimpleNamespace(find=lambda _: [found])
     question = Question(np.zeros((90, 120, 3), np.uint8))
     if chosen is None:
         listed = r'\n  --box 0 0 \d+ 80 .*' * len(people)

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 from helpers import BOX, PLUS, model_files, run, toy_config
 
-from mmpops.commands.run_config import build_runner
+from mmpops.apis.training import build_runner
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.errors import InputError
 from mmpops.search import PersonIndex
@@ -85,6 +85,7 @@ def test_the_results_are_scored_as_they_were(stored, toy_data, capsys):
     assert np.allclose(old['query_embeddings'], new['query_embeddings'], atol=0.05)
 
 
+@pytest.mark.integration
 def test_the_run_goes_on_with_another_domain(stored, toy_data):
     before = model_files(stored)
     order = ['park', 'night', 'station']

@@ -8,6 +8,7 @@ import figures
 import misrouting
 import numpy as np
 import pytest
+import timing
 import yaml
 import zoo
 from helpers import ROOT, save_config, small_config, small_seqnet, toy_config
@@ -18,6 +19,7 @@ from workload import Workload
 
 from mmpops import cli
 from mmpops.datasets import Scene, Split, read_split
+from mmpops.models import DAPS
 
 
 def test_zoo_trains_once_and_writes_the_tables(toy_data, finished_run, tmp_path):
@@ -52,7 +54,19 @@ def test_figures_are_drawn(toy_data, finished_run, tmp_path):
         (tmp_path / name).symlink_to(finished_run / name)
     figures.main([save_config(toy_config(toy_data, 'unused'), tmp_path / 'c.json'), str(tmp_path)])
     pictures = [Image.open(file).convert('L') for file in tmp_path.glob('*.png')]
-    assert [picture.getextrema() for picture in pictures] == [(0, 255)] * 3
+    assert [picture.size for picture in sorted(pictures, key=lambda p: p.size)] == [
+        (660, 420),
+        (960, 672),
+        (1080, 480),
+    ]
+
+
+def test_the_figure_of_stages_shows_each_domains_scores():
+    history = dict(a=dict(a=dict(mAP=0.5)), b=dict(a=dict(mAP=0.25), b=dict(mAP=0.75)))
+    lines = figures.draw_map_across_stages(history).axes[0].lines
+    assert {line.get_label(): line.get_xydata().tolist() for line in lines} == dict(
+        a=[[0, 50], [1, 25]], b=[[1, 75]]
+    )
 
 
 @pytest.mark.parametrize('baseline', [False, True])
@@ -67,13 +81,25 @@ def test_the_benchmark_finds_every_part(tmp_path, baseline, training):
     assert json.loads(json.dumps(result)) == result
 
 
-def test_the_benchmark_times_daps(tmp_path):
+def test_the_benchmark_times_daps_an_image(tmp_path, monkeypatch):
+    clock, loss = [0], DAPS.loss
+
+    def in_three_seconds(model, images, samples):
+        clock[0] += 3
+        assert model.self_taught and [sample.in_source for sample in samples] == [True, False]
+        return loss(model, images, samples)
+
+    monkeypatch.setattr(DAPS, 'loss', in_three_seconds)
+    monkeypatch.setattr(timing, 'now', lambda: clock[0])
     config = save_config(
         small_seqnet('daps/daps_r50_cuhk-sysu-to-prw.py'), tmp_path / 'config.json'
     )
-    assert measure(Workload(config, (), tmp_path, (128, 96), 2, 1, 1), True, False)['model_ms'] > 0
+    assert (
+        measure(Workload(config, (), tmp_path, (128, 96), 2, 1, 1), True, False)['model_ms'] == 1500
+    )
 
 
+@pytest.mark.integration
 def test_every_command_can_be_timed(toy_data, plus_run, tmp_path):
     for part in ('train', 'test'):
         split = read_split(toy_data / 'night', part)
@@ -96,6 +122,7 @@ def test_search_quality_judges_by_hand(tmp_path):
     assert judge(split, split.query_for('a', 0, box), found) == (0.25, 0.8, 0.9)
 
 
+@pytest.mark.integration
 def test_misrouting_measures_each_domain(toy_data, plus_run, capsys):
     misrouting.main(
         [str(plus_run / 'model'), str(toy_data), '--crop=96', '--twins=park', '--steps=1']

@@ -14,7 +14,7 @@ import torch
 from workload import Workload
 
 from mmpops.compat import config_folder
-from mmpops.evaluation.report import markdown_table
+from mmpops.tables import markdown_table
 
 ON_GPU = torch.cuda.is_available()
 FP32 = 'model.precision=fp32'

@@ -15,11 +15,13 @@ from typing import Any
 from memory import peak_gib
 from mmengine import Config
 
+from mmpops.apis import recipe
 from mmpops.compat import config_folder
 from mmpops.datasets import Split, read_split
 from mmpops.engine.model_folder import ModelFolder
-from mmpops.evaluation.report import markdown_table
 from mmpops.media.images import read_image, rescaled, to_jpeg
+from mmpops.models import DomainAdapters
+from mmpops.tables import markdown_table
 
 _INFER = """
 import sys
@@ -67,10 +69,10 @@ def commands(model: str, folder: Path, steps: int) -> Iterator[Sequence[Any]]:
     yield 'remove', other, 'new'
     cfg = Config.fromfile(config_folder() / 'pops_plus/pops-plus_swin-t_learn.py')
     scale = ModelFolder(own).scale_of('new')
-    cfg.domain_defaults.train_pipeline[1].scale = tuple(scale)
     cfg.update(model=ModelFolder(own).manifest()['model'], load_from=model)
-    cfg.domains = [dict(name='new', data=str(data), test_scale=scale, steps=steps)]
-    cfg.domain_defaults.optim_wrapper.optimizer.lr, cfg.testing.controls = 3e-3, False
+    stage = dict(name='new', data=str(data), test_scale=tuple(scale), steps=steps)
+    recipe.fill_in(cfg, stage, DomainAdapters.quick_learning_rate, scale)
+    cfg.testing.controls = False
     cfg.dump(config := folder / 'config.py')
     yield 'train', config, '--work-dir', folder / 'run'
     yield 'test', config, folder / 'run/model', '--work-dir', folder / 'test'

@@ -11,10 +11,11 @@ import cv2
 import numpy as np
 from memory import peak_gib
 
+from mmpops.cli.process import keep_freed_memory
 from mmpops.datasets import read_split
-from mmpops.evaluation.report import markdown_table
 from mmpops.media.images import read_image
 from mmpops.search import PersonIndex
+from mmpops.tables import markdown_table
 
 FPS, CLIP_SECONDS = 30, 10
 
@@ -49,7 +50,7 @@ def repeat_clip(clip: Path, path: Path, minutes: float) -> Path:
 
 def measure(index: PersonIndex, inputs: Any) -> list[str]:
     """Pictures, seconds, their ratio to the model's, and the peak memory early and at the end."""
-    forward, times, peaks = index.inferencer.forward, [], []
+    forward, times, peaks = index.model.find, [], []
 
     def timed(*args: Any, **kwargs: Any) -> Any:
         start = time.perf_counter()
@@ -58,10 +59,10 @@ def measure(index: PersonIndex, inputs: Any) -> list[str]:
         peaks.append(peak_gib())
         return samples
 
-    index.inferencer.forward, start = timed, time.perf_counter()  # type: ignore[method-assign]
+    index.model.find, start = timed, time.perf_counter()  # type: ignore[method-assign]
     pictures = index.add(inputs).pictures
     seconds, memory = time.perf_counter() - start, f'{peaks[len(peaks) // 10]:.2f}, {peaks[-1]:.2f}'
-    del index.inferencer.forward
+    del index.model.find
     return [str(pictures), f'{seconds:.1f}', f'{seconds / sum(times):.2f}', memory]
 
 
@@ -72,11 +73,12 @@ def main() -> None:
     parser.add_argument('--minutes', type=float, default=2, help='of each video')
     parser.add_argument('--key-seconds', type=float, nargs='+', default=[1, 2, 10])
     args = parser.parse_args()
+    keep_freed_memory()
     images = [scene.path for scene in read_split(args.data, 'test').scenes]
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         index = PersonIndex(folder / 'index', args.model)
-        index.inferencer(images[0])
+        index.model.find([read_image(images[0])])
         rows = [['Images', *measure(index, images)]]
         for gap in args.key_seconds:
             write_clip(folder / 'clip.mp4', images, gap)

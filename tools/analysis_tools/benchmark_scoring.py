@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from mmpops.evaluation import Results
-from mmpops.evaluation.report import markdown_table
+from mmpops.tables import markdown_table
 
 IMAGES, PEOPLE_AN_IMAGE, IDENTITIES, QUERIES = 6112, 5, 544, 2057
 

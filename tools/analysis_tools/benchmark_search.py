@@ -16,6 +16,8 @@ import numpy as np
 from memory import peak_gib
 
 from mmpops.datasets import read_split
+from mmpops.media.images import read_image
+from mmpops.runtime import Route
 from mmpops.search import PersonIndex
 from mmpops.search.footage import Place, Source
 from mmpops.search.store import Picture
@@ -67,11 +69,11 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         index, real = PersonIndex(folder, args.model), {}
-        for bank in index.model.domain_names:
+        for bank in index.model.domains:
             split = read_split(args.root / bank, 'test')
             images = [scene.path for scene in split.scenes[:40]]
-            found = index.inferencer(images, domain=bank)['predictions']
-            real[bank] = np.array([row for own in found for row in own['embeddings']], np.float32)
+            found = index.model.find(list(map(read_image, images)), [Route(bank)] * len(images))
+            real[bank] = np.concatenate([own.embeddings for own in found])
         index.add(images)
         query = split.queries[0]
         search = 'search', folder, split.scenes[query.scene].path, '--box', *query.box
@@ -95,12 +97,12 @@ def main() -> None:
 def recall(index: PersonIndex, queries: list[dict], cosines: dict[str, np.ndarray]) -> float:
     gallery = index._gallery()
     exact = np.empty((len(gallery.picture_of), len(queries)), np.float32)
-    for bank, rows, _, (factor, offset) in gallery.spaces.values():
-        exact[rows] = factor * cosines[bank] + offset
+    for kind, (rows, _, (factor, offset)) in gallery.spaces.items():
+        exact[rows] = factor * cosines[gallery.banks[kind // 2]] + offset
     found = 0
     for query, similarities in zip(queries, exact.T):
-        rows = [(h.picture - 1) * PEOPLE_A_PICTURE + h.number for h in gallery.rank(query, 10, 0.6)]
-        found += np.isin(rows, np.argpartition(-similarities, 10)[:10]).sum()
+        best = [(h.picture - 1) * PEOPLE_A_PICTURE + h.number for h in gallery.rank(query, 10, 0.6)]
+        found += np.isin(best, np.argpartition(-similarities, 10)[:10]).sum()
     return found / (10 * len(queries))
 
 

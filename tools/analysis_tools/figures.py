@@ -3,21 +3,21 @@
 import json
 from argparse import ArgumentParser
 from pathlib import Path
-from typing import Any
 
 import torch
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
-from mmpops.commands.run_config import load_config
+from mmpops.apis.training import load_config
 from mmpops.datasets.splitting import evenly
 from mmpops.engine.device import place
+from mmpops.engine.fitting import describe_scenes
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.stages import Stage, plan_stages
-from mmpops.engine.testing import Tester
 from mmpops.errors import raise_problems
 from mmpops.files import replacing
-from mmpops.models import AttributeMatcher
+from mmpops.inference.detector import DetectorModel
+from mmpops.models import AttributeMatcher, ContinualDetector
 from mmpops.ownership import MARK
 
 
@@ -34,16 +34,18 @@ def draw_map_across_stages(history: dict[str, dict]) -> Figure:
     return figure
 
 
-def draw_attribute_scores(model: Any, stages: list[Stage], resize_first: bool) -> Figure:
+def draw_attribute_scores(
+    model: ContinualDetector, router: AttributeMatcher, stages: list[Stage], resize_first: bool
+) -> Figure:
     """For each test domain, its mean score on every attribute, in each stage of the backbone."""
     figure = Figure((8, 1.7 * len(stages) + 0.5), layout='constrained')
     signatures = [domain.signature for domain in model.domains]
     stage_of_block = torch.tensor(model.backbone.stage_of_block)
     for stage, axes in zip(stages, figure.subplots(len(stages), squeeze=False).flat):
-        split = next(iter(stage.test_splits.values()))
-        scale = stage.test_scale if resize_first else None
-        scenes = Tester(model).describe(evenly(split.scenes, 10), scale)
-        scores = model.router.attribute_scores(scenes, signatures).mean(0).cpu()
+        split = next(iter(stage.data.test.values()))
+        scale = stage.settings.test_scale if resize_first else None
+        scenes = describe_scenes(DetectorModel(model, scale=scale), evenly(split.scenes, 10), 8)
+        scores = router.attribute_scores(scenes, signatures).mean(0).cpu()
         rows = torch.stack([scores[:, stage_of_block == s].mean(1).flatten() for s in range(4)])
         figure.colorbar(axes.imshow(rows, aspect='auto'), ax=axes, label='cosine')
         count = scores.shape[2]
@@ -54,12 +56,16 @@ def draw_attribute_scores(model: Any, stages: list[Stage], resize_first: bool) -
     return figure
 
 
-def draw_attribute_embedding(model: Any) -> Figure:
+def draw_attribute_embedding(model: ContinualDetector, router: AttributeMatcher) -> Figure:
     """t-SNE of the prototypes and of the projections."""
-    parts = model.router.parts
+    parts = router.parts
     figure = Figure((4.5 * len(parts), 4), layout='constrained')
     for part, axes in zip(parts, figure.subplots(1, len(parts), squeeze=False).flat):
-        vectors = torch.cat([d.signature[part].flatten(0, 1) for d in model.domains]).cpu().numpy()
+        vectors = (
+            torch.cat([d.signature.get_parameter(part).flatten(0, 1) for d in model.domains])
+            .cpu()
+            .numpy()
+        )
         tsne = TSNE(perplexity=min(30, len(vectors) - 1), metric='cosine', random_state=0)
         points = tsne.fit_transform(vectors).reshape(len(model.domains), -1, 2)
         for name, own in zip(model.domain_names, points):
@@ -82,10 +88,12 @@ def main(argv: list[str] | None = None) -> None:
     if isinstance(model.router, AttributeMatcher):
         cfg = load_config(args.config, args.cfg_options)
         problems: list[str] = []
-        stages = [stage for stage in plan_stages(cfg, ['test'], problems) if stage.test_splits]
+        stages = [stage for stage in plan_stages(cfg, ['test'], problems) if stage.data.test]
         raise_problems(problems)
-        figures['attribute_scores'] = draw_attribute_scores(model, stages, cfg.testing.resize_first)
-        figures['attribute_tsne'] = draw_attribute_embedding(model)
+        figures['attribute_scores'] = draw_attribute_scores(
+            model, model.router, stages, cfg.testing.resize_first
+        )
+        figures['attribute_tsne'] = draw_attribute_embedding(model, model.router)
     for name, figure in figures.items():
         with replacing(args.work_dir / f'{name}.png') as file:
             figure.savefig(file, format='png', dpi=120, metadata=dict(Software=MARK))

@@ -5,9 +5,9 @@ import shutil
 import sys
 import tempfile
 from argparse import ArgumentParser
+from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -17,22 +17,26 @@ from mmpops import cli
 from mmpops.datasets import Split, read_split
 from mmpops.engine.device import place
 from mmpops.engine.model_folder import ModelFolder
-from mmpops.engine.testing import Tester, routing_counts
+from mmpops.engine.testing import Tester
 from mmpops.evaluation import score
-from mmpops.evaluation.report import markdown_table, percent
 from mmpops.media.images import read_image
+from mmpops.models import ContinualDetector
+from mmpops.tables import markdown_table, percent
 
 
-def routing_checks(model: Any, name: str, split: Split, side: int) -> dict[str, float]:
+def routing_checks(
+    model: ContinualDetector, name: str, split: Split, side: int
+) -> dict[str, float]:
     """Routing of whole and of cropped images, and flags with and without the true domain."""
     images = (torch.from_numpy(read_image(scene.path)).permute(2, 0, 1) for scene in split.scenes)
     views = ([x, center_crop(x, side)] for x in (image.to(model.device) for image in images))
     whole, cropped = torch.stack([model.describe(pair) for pair in views], 1)
-    own = model.domain_names.index(name)
+    own, router = model.domain_names.index(name), model.router
+    assert router
 
     def flagged(scores: torch.Tensor) -> float:
         signatures = (model.domains[winner].signature for winner in scores.argmax(1).tolist())
-        return float(np.mean(list(map(model.router.is_unfamiliar, whole, signatures))))
+        return float(np.mean(list(map(router.is_unfamiliar, whole, signatures))))
 
     scores = model.route(whole)
     return {
@@ -45,7 +49,7 @@ def routing_checks(model: Any, name: str, split: Split, side: int) -> dict[str, 
     }
 
 
-def forced_errors(model: Any, name: str, split: Split) -> dict[str, float]:
+def forced_errors(model: ContinualDetector, name: str, split: Split) -> dict[str, float]:
     """mAP with the true bank, and with a tenth of the gallery sent to other banks."""
     rng = np.random.default_rng(0)
     pins = [name] * len(split.scenes)
@@ -74,7 +78,7 @@ def twins(model_path: Path, data: Path, steps: int) -> str:
         tester, split = Tester(place(folder.load())), read_split(data, 'test')
     routed, pinned = tester.results(split), tester.results(split, domain='even')
     both, one = (percent(score(split, results)['mAP']) for results in (routed, pinned))
-    counts = routing_counts(routed, ['even', 'odd'])
+    counts = dict(Counter(routed.domains.tolist()))
     return f'{data.name} as two domains: mAP {both} routed {counts}, and {one} under even alone'
 
 

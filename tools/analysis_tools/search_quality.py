@@ -11,12 +11,12 @@ from mmpops.boxes import box_iou
 from mmpops.datasets import Query, Split, read_split
 from mmpops.errors import InputError
 from mmpops.evaluation.precision import precision_sum
-from mmpops.evaluation.report import markdown_table, percent
 from mmpops.evaluation.search import hit_thresholds
 from mmpops.media.images import cut_out, read_image
 from mmpops.search import PersonIndex
 from mmpops.search.matches import MATCH_THRESHOLD, Match
 from mmpops.search.questions import Question, Subject, find_subject
+from mmpops.tables import markdown_table, percent
 
 THRESHOLDS = 0.4, 0.5, MATCH_THRESHOLD, 0.6
 
@@ -46,7 +46,7 @@ def judge(split: Split, query: Query, found: list[Match]) -> tuple[float, float,
 
 def is_taken_as_crop(index: PersonIndex, pixels: np.ndarray) -> bool:
     try:
-        return find_subject(index.inferencer, Question(pixels)).box is None
+        return find_subject(index.model, Question(pixels)).box is None
     except InputError:
         return False
 

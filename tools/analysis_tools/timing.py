@@ -14,10 +14,12 @@ from mmengine.optim import OptimWrapper
 from reference import ReferencePoPS
 from workload import Workload
 
+from mmpops.cli.process import keep_freed_memory
 from mmpops.datasets.dataset import PersonSearchDataset
 from mmpops.datasets.loaders import StepSampler, training_loader
-from mmpops.engine.device import compile_blocks, place
+from mmpops.engine.device import place
 from mmpops.engine.testing import Tester
+from mmpops.inference.compiling import compile_blocks
 
 ON_GPU = torch.cuda.is_available()
 
@@ -41,11 +43,11 @@ def now() -> float:
 
 def measure(workload: Workload, training: bool, thorough: bool = True) -> dict[str, Any]:
     """Milliseconds an image, and peak memory. ``thorough`` adds parts and end-to-end time."""
+    if workload.tuned:
+        keep_freed_memory()
     model, cfg = workload.build()
     if workload.baseline:
         model = ReferencePoPS(model, cfg.model).to('cuda' if ON_GPU else 'cpu')
-        if workload.tuned:
-            place(model)
     else:
         place(model).train(training)
         if not training:
@@ -83,13 +85,15 @@ def measure(workload: Workload, training: bool, thorough: bool = True) -> dict[s
     if not workload.baseline:
         # The clock runs from the start of the first step to the start of the last.
         starts: list[float] = []
-        hook = model.data_preprocessor.register_forward_pre_hook(lambda *_: starts.append(now()))
+        first = 'loss' if training else 'predict'
+        method = getattr(model, first)
+        setattr(model, first, lambda *a, **k: starts.append(now()) or method(*a, **k))  # type: ignore[func-returns-value]
         if training:
             for batch in batches(warm_up + steps, steps + 1, None):
                 step(batch)
         else:
             Tester(model, workload.batch_size).results(workload.split(warm_up + steps, steps + 1))
-        hook.remove()
+        delattr(model, first)
         result['end_to_end_ms'] = per_image * (starts[-1] - starts[0]) / steps
     parts = _time_parts(model)
     total = sum(map(seconds, batches(warm_up + 2 * steps + 1, 1)))

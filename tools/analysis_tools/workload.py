@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,12 +9,12 @@ from mmengine import Config, init_default_scope
 from mmengine.logging import MMLogger
 from PIL import Image
 
-from mmpops.commands.run_config import load_config
+from mmpops.apis.training import load_config
 from mmpops.datasets import Scene, Split
 from mmpops.datasets.records import corners
 from mmpops.datasets.toy import BACKDROPS, draw_scene
-from mmpops.engine.safe_config import portable
-from mmpops.models import DAPS
+from mmpops.inference.safe_config import portable
+from mmpops.models import DAPS, ContinualDetector
 from mmpops.registry import MODELS
 
 PEOPLE = 10
@@ -37,7 +36,7 @@ class Workload:
         steps: Steps in each timed pass. No image is seen twice.
         domains: How many the model has learned.
         baseline: Time the literal version.
-        tuned: The baseline gets mmpops' setting of the memory allocator.
+        tuned: Set the memory allocator as the commands do.
         compiled: Compile the backbone's blocks.
     """
 
@@ -53,7 +52,7 @@ class Workload:
     tuned: bool = True
     compiled: bool = False
 
-    def build(self) -> tuple[Any, Config]:
+    def build(self) -> tuple[ContinualDetector, Config]:
         """The model, learning its last domain. It reports exactly ten people an image."""
         init_default_scope('mmpops')
         MMLogger.get_instance('benchmark', log_level='ERROR')

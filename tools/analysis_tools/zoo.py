@@ -14,8 +14,8 @@ from typing import Any
 
 import yaml
 
-from mmpops.commands.run_config import load_config
-from mmpops.evaluation.report import markdown_table, percent
+from mmpops.apis.training import load_config
+from mmpops.tables import markdown_table, percent
 
 BEGIN, END = '<!-- results -->', '<!-- end of results -->'
 METRICS = {

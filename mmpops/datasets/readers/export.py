@@ -75,6 +75,10 @@ class Export:
                     f'Nobody in the {part} split is seen for over a second, so queries are '
                     'matched in frames closer than that, and scores will be too high.'
                 )
+        if self.whole.num_boxes and not (self.whole.appearances or self.whole.classes):
+            split.notes.append(
+                'No box has an identity, so there is no query to test searching with.'
+            )
         if split.appearances and not split.queries:
             split.notes.append(
                 f'The {part} split has no queries: nobody is seen again after they have moved '
@@ -110,8 +114,6 @@ class Export:
         if not whole.num_boxes:
             files = some(sorted(self._reading.survey.used))
             tally.remark(f'The annotations hold no boxes: {files}.')
-        elif not whole.appearances and not whole.classes:
-            tally.remark('No box has an identity, so there is no query to test searching with.')
         named = ((s.name, [p for p in s.people if p is not None]) for s in whole.scenes)
         if doubled := [name for name, people in named if len(set(people)) < len(people)]:
             tally.remark(

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
 from safetensors.torch import load_file
@@ -10,6 +10,9 @@ from torch import Tensor
 
 from mmpops.errors import InputError, blame
 from mmpops.hub import download
+
+if TYPE_CHECKING:
+    from mmpops.models.backbones.swin import PromptedSwin
 
 _IN_BACKBONE = re.compile(
     r'(?:module\.)?(?:backbone\.)?((?:patch_embed|layers|stages|norm\d?|absolute_pos_embed)\b.*)'
@@ -28,7 +31,7 @@ _RENAMES = {
 }
 
 
-def load_swin_weights(swin: Any, source: str) -> None:
+def load_swin_weights(swin: 'PromptedSwin', source: str) -> None:
     """Fill a ``PromptedSwin`` from a hub name, a path or a URL. Any misfit is an error."""
     with blame(f'cannot read the weights {source}'):
         found = _convert(read_weights(source), swin.stage_of_block)

@@ -1,7 +1,7 @@
-"""What the runner, the model folder and the inferencer need of a detector."""
+"""What the runner, the model folder and ``DetectorModel`` need of a detector."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from mmdet.models import TwoStageDetector
@@ -10,12 +10,18 @@ from mmengine import dist
 from torch import Tensor, nn
 
 from mmpops.errors import InputError
-from mmpops.evaluation.calibration import UNFITTED
 from mmpops.models.detectors.domain import Domain
 from mmpops.models.layers.fast import use_fast_layers
 from mmpops.models.layers.precision import PRECISIONS, compute_dtype, return_fp32, take_fp32
+from mmpops.models.metrics import WhitenedMetric
+from mmpops.models.prompts import Prompter
 from mmpops.models.roi_heads import FastRoIExtractor
+from mmpops.models.routers import Router
 from mmpops.registry import MODELS
+from mmpops.runtime.spaces import UNFITTED
+
+if TYPE_CHECKING:
+    from mmpops.adaptation.labellers import DynamicClustering
 
 
 class ContinualDetector(TwoStageDetector):
@@ -56,11 +62,11 @@ class ContinualDetector(TwoStageDetector):
             raise ValueError(f'roi_head.bbox_head.num_classes must be {count}, as classes has')
         self.classes, self.precision, self.self_taught = classes, precision, False
         self.base_id: str | None = None
-        self.labeller: Any = labeller and MODELS.build(labeller)
-        self.prompts: Any = None
-        self.router: Any = None
-        self.metric: Any = None
-        self.domains: Any = nn.ModuleList()
+        self.labeller: DynamicClustering = labeller and MODELS.build(labeller)  # type: ignore[assignment]
+        self.prompts: Prompter | None = None
+        self.router: Router | None = None
+        self.metric: WhitenedMetric | None = None
+        self.domains: list[Domain] = nn.ModuleList()  # type: ignore[assignment]
 
         use_fast_layers(self)
         return_fp32(self.rpn_head)
@@ -111,7 +117,7 @@ class ContinualDetector(TwoStageDetector):
     def strangers_in(self, name: str) -> Sequence[float]:
         """The mean and spread of their similarity in a domain, as far as training has fitted it."""
         state = self.domains[self.domain_names.index(name)].metric
-        return state.strangers.tolist() if self.metric else UNFITTED
+        return state.get_buffer('strangers').tolist() if self.metric else UNFITTED
 
     def add_domain(self, name: str, scale: Sequence[int]) -> Domain:
         """Append an untrained, frozen domain."""
@@ -165,6 +171,16 @@ class ContinualDetector(TwoStageDetector):
     def embed(self, images: list[Tensor], samples: SampleList, raw: bool = False) -> SampleList:
         """Set ``query_embeddings`` from ``query_boxes``, without detecting."""
         raise NotImplementedError
+
+    def describe(self, images: Sequence[Tensor]) -> Tensor:
+        """The scene features (B, C) that the router reads."""
+        raise NotImplementedError
+
+    def route(self, scenes: Tensor) -> Tensor:
+        """Scene features (B, C) to scores (B, domains)."""
+        if self.router is None:
+            raise TypeError('the model has no router')
+        return self.router(scenes, [domain.signature for domain in self.domains])
 
     def parse_losses(self, losses: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         """Stops all processes before a loss that is not finite gives any weight a gradient."""

@@ -1,33 +1,24 @@
 """Sends each test image to a domain, and resizes it for that domain."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from mmcv import rescale_size
-from mmdet.structures import SampleList
+from mmdet.structures import DetDataSample, SampleList
 from torch import Tensor
 from torchvision.transforms.v2.functional import resize
 
 from mmpops.errors import InputError
+from mmpops.models.detectors.base import ContinualDetector
 
 GENEROUS_SCALE = (1333, 800)
-SCENES_A_CAMERA = 32
-
-
-def route_together(model: Any, scenes: Tensor) -> dict[str, Any]:
-    """The ``domain`` of one camera's scene features (B, C), and whether most are ``unfamiliar``."""
-    domain = model.domains[int(model.route(scenes).sum(0).argmax())]
-    flags = [model.router.is_unfamiliar(scene, domain.signature) for scene in scenes]
-    return dict(domain=domain.name, unfamiliar=2 * sum(flags) > len(flags))
 
 
 def choose_domains(
-    model: Any, images: Sequence[Tensor], samples: SampleList, scenes: Tensor | None
+    model: ContinualDetector, images: Sequence[Tensor], samples: SampleList, scenes: Tensor | None
 ) -> list[int | None]:
     """Set ``domain`` and ``unfamiliar`` on the samples that pin none. Returns each one's index.
 
     Args:
-        model: A ``ContinualDetector``.
         images: As they are to be routed.
         samples: One an image.
         scenes: The images' features, if they are at hand.
@@ -52,32 +43,29 @@ def choose_domains(
 
 
 def resize_for(
-    model: Any, chosen: Sequence[int | None], images: Sequence[Tensor], samples: SampleList
+    model: ContinualDetector,
+    chosen: Sequence[int | None],
+    images: Sequence[Tensor],
+    samples: SampleList,
 ) -> list[Tensor]:
     """Each image at the scale of its ``chosen`` domain. Sets ``scale_factor`` on the samples."""
     scales = [None if index is None else model.domains[index].scale for index in chosen]
     return list(map(_resize, images, samples, scales))
 
 
-def input_size(
-    original: tuple[int, int], scale: tuple[int, int] | None, unfamiliar: bool
-) -> tuple[int, int]:
-    """The width and height that mmcv's ``Resize`` gives with ``keep_ratio``.
+def _resize(image: Tensor, sample: DetDataSample, scale: tuple[int, int] | None) -> Tensor:
+    """Resize as mmcv's ``Resize`` does with ``keep_ratio``, unless a pipeline already has.
 
     A domain's scale suits the size of people in that domain. An unfamiliar image's people may
     be far smaller, so it is shrunk only if it is larger than ``GENEROUS_SCALE``.
     """
-    size = original if scale is None else rescale_size(original, scale)
-    if unfamiliar:
-        size = max(size, min(original, rescale_size(original, GENEROUS_SCALE)))
-    return max(size[0], 1), max(size[1], 1)
-
-
-def _resize(image: Tensor, sample: Any, scale: tuple[int, int] | None) -> Tensor:
-    """Unless a pipeline already has."""
     if 'scale_factor' in sample:
         return image
-    original = image.shape[2], image.shape[1]
-    width, height = input_size(original, scale, sample.get('unfamiliar'))
+    original = size = image.shape[2], image.shape[1]
+    if scale is not None:
+        size = rescale_size(original, scale)
+    if sample.get('unfamiliar'):
+        size = max(size, min(original, rescale_size(original, GENEROUS_SCALE)))
+    width, height = (max(side, 1) for side in size)
     sample.set_metainfo(dict(scale_factor=(width / original[0], height / original[1])))
     return resize(image, [height, width], antialias=False)

@@ -11,8 +11,11 @@ from torch import Tensor
 
 from mmpops.models.detectors.base import ContinualDetector
 from mmpops.models.detectors.dispatch import choose_domains, resize_for
+from mmpops.models.detectors.domain import Domain
 from mmpops.models.detectors.view_cache import ViewCache
 from mmpops.models.layers.fast import use_fast_layers
+from mmpops.models.metrics import WhitenedMetric
+from mmpops.models.prompts import Prompter
 from mmpops.models.roi_heads.reid_heads import Features
 from mmpops.registry import MODELS
 
@@ -34,6 +37,8 @@ class PoPS(ContinualDetector):
         **kwargs: Of :class:`ContinualDetector`.
     """
 
+    prompts: Prompter
+
     def __init__(
         self,
         prompts: dict,
@@ -49,18 +54,18 @@ class PoPS(ContinualDetector):
         scene_encoder = scene_encoder or dict(type='mmpops.SceneEncoder')
         self.scene_encoder = MODELS.build(scene_encoder, default_args=shape)
         shape = dict(channels=self.scene_encoder.channels, num_blocks=len(self.backbone.blocks))
-        self.router = router and MODELS.build(router, default_args=shape)
-        self.metric = metric and MODELS.build(metric)
+        self.router = MODELS.build(router, default_args=shape) if router else None
+        self.metric = MODELS.build(metric) if metric else None
         self.cache = ViewCache(cache_gib)
         use_fast_layers(self.prompts.requires_grad_(False))
 
     @property
     def shards_stand_alone(self) -> bool:
-        return not self.prompts.reads_scene and not self.shared_state()
+        return bool(self.router) and not self.prompts.reads_scene and not self.shared_state()
 
     @property
     def _trains_router(self) -> bool:
-        return bool(self.router) and not self.router.fits_statistics
+        return self.router is not None and not self.router.fits_statistics
 
     def shared_state(self) -> dict[str, Tensor]:
         return self.prompts.state_dict(prefix='prompts.')
@@ -135,22 +140,18 @@ class PoPS(ContinualDetector):
                 scenes[group] = self.scene_encoder(self.backbone, batch, sizes)
         return scenes
 
-    def route(self, scenes: Tensor) -> Tensor:
-        """Scene features (B, C) to scores (B, domains)."""
-        return self.router(scenes, [domain.signature for domain in self.domains])
-
     def _scene_losses(
         self, images: list[Tensor], samples: SampleList
     ) -> tuple[Tensor | None, dict[str, Tensor]]:
         """The scene features, if anything reads them, and the router's and prompter's losses."""
-        scenes, losses = None, {}
+        scenes, losses = None, dict[str, Tensor]()
         if self._trains_router or self.prompts.reads_scene:
             views = [sample.get('view') for sample in samples]
             scenes = self.cache.get(
                 views, 'scene', lambda new: self.describe([images[i] for i in new])
             )
-        if self._trains_router:
-            losses = self.router.loss(scenes, self.domains[-1].signature)
+            if self.router and self._trains_router:
+                losses = self.router.loss(scenes, self.domains[-1].signature)
         return scenes, losses | self.prompts.loss(scenes, [domain.bank for domain in self.domains])
 
     def _passes(
@@ -169,18 +170,14 @@ class PoPS(ContinualDetector):
             )
             features = self._extract(own, members, None if scenes is None else scenes[group], bank)
             if self.metric and bank is not None:
-                features.finish = partial(self._measure, own, None if raw else self.domains[bank])
+                features.finish = partial(
+                    _measure, self.metric, own, None if raw else self.domains[bank]
+                )
             yield members, features
-
-    def _measure(
-        self, images: list[Tensor], domain: Any, index: int, boxes: Tensor, embeddings: Tensor
-    ) -> Tensor:
-        descriptions = self.metric.describe(embeddings, images[index], boxes)
-        return descriptions if domain is None else self.metric(descriptions, domain.metric)
 
     def _extract(
         self, images: list[Tensor], samples: SampleList, scenes: Tensor | None, domain: int | None
-    ) -> Any:
+    ) -> Features:
         """Run the backbone with one domain's bank, or with none. The pyramid is left empty."""
         x = self._stack(images, samples)
         tunings, first = None, 0
@@ -206,6 +203,18 @@ class PoPS(ContinualDetector):
 
         views = [sample.get('view') for sample in samples]
         return self.cache.get(views, batch.shape[2:], compute).permute(0, 3, 1, 2)
+
+
+def _measure(
+    metric: WhitenedMetric,
+    images: list[Tensor],
+    domain: Domain | None,
+    index: int,
+    boxes: Tensor,
+    embeddings: Tensor,
+) -> Tensor:
+    descriptions = metric.describe(embeddings, images[index], boxes)
+    return descriptions if domain is None else metric(descriptions, domain.metric)
 
 
 def _as_one_class(sample: DetDataSample) -> DetDataSample:

@@ -16,7 +16,8 @@ from mmpops.models.layers.precision import compute_dtype
 
 _TYPICAL_ROWS = 1024
 _PACKABLE_DTYPES: tuple[torch.dtype, ...] = ()
-if torch.backends.mkldnn.is_available() and platform.machine() in ('x86_64', 'AMD64'):
+_HAS_OPERATORS = hasattr(torch.ops.mkldnn, '_reorder_linear_weight')  # which are private to torch
+if _HAS_OPERATORS and platform.machine() in ('x86_64', 'AMD64'):
     _PACKABLE_DTYPES = (torch.float32, compute_dtype('auto', torch.device('cpu')))
 
 
@@ -29,7 +30,10 @@ def _like(weight: Tensor | None, x: Tensor) -> Tensor:
 
 
 class Linear(nn.Linear):
-    """On an x86 CPU, frozen weights are packed for oneDNN once, not at every call."""
+    """On an x86 CPU, frozen weights are packed for oneDNN once, not at every call.
+
+    ``torch.backends.mkldnn.enabled = False`` turns that off.
+    """
 
     def forward(self, x: Tensor, gelu: bool = False) -> Tensor:
         """``gelu`` applies that activation too, in the same kernel where it can."""
@@ -47,7 +51,7 @@ class Linear(nn.Linear):
     def _is_packable(self, x: Tensor) -> bool:
         trains = self.weight.requires_grad or (self.bias is not None and self.bias.requires_grad)
         usable = x.is_cpu and x.dtype in _PACKABLE_DTYPES and x.numel() > 0
-        return usable and not trains and not is_compiling()
+        return usable and bool(torch.backends.mkldnn.enabled) and not trains and not is_compiling()
 
 
 def _packed_linear(

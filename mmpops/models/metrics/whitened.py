@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmpops.evaluation.calibration import UNFITTED
 from mmpops.models.metrics import colour
 from mmpops.registry import MODELS
+from mmpops.runtime.spaces import UNFITTED
 
 _PEOPLE_TO_CALIBRATE = 2000
 

@@ -1,1 +1,0 @@
-"""What each subcommand does. ``mmpops.cli`` imports one only when it runs."""

@@ -1,0 +1,1 @@
+"""Torch detectors behind the ``SearchModel`` interface."""

@@ -1,0 +1,90 @@
+"""All that ``eval``, ``index``, ``search`` and the inferencer know of a model."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from mmpops.runtime.peers import Peers
+from mmpops.storage.model_files import Fingerprint
+
+
+class Route(NamedTuple):
+    """The domain that a picture goes through, and whether it is unlike every learned one."""
+
+    domain: str
+    unfamiliar: bool = False
+
+
+Routes = Sequence[Route | None] | None
+"""For each picture its route, or ``None`` to let the model choose."""
+
+
+class Found(NamedTuple):
+    """The n people in one picture.
+
+    Attributes:
+        boxes, scores, labels: (n, 4) corners in the picture's pixels, (n,) and (n,).
+        embeddings: (n, C), comparable within the route's domain.
+        zoom: The size at which the model saw the picture, relative to its own.
+        asked: (k, C) the embeddings of the boxes that were given.
+    """
+
+    boxes: np.ndarray
+    scores: np.ndarray
+    labels: np.ndarray
+    embeddings: np.ndarray
+    route: Route
+    zoom: float
+    asked: np.ndarray
+
+
+class SearchModel(Protocol):
+    """Pictures are uint8 BGR arrays (H, W, 3). No result depends on the others in a call."""
+
+    @property
+    def domains(self) -> Sequence[str]: ...
+
+    @property
+    def embedding_width(self) -> int:
+        """C, which is 0 for a model that only detects."""
+
+    @property
+    def can_route(self) -> bool:
+        """False if its domains need different input sizes, and it cannot tell them apart."""
+
+    @property
+    def peers(self) -> Peers:
+        """The processes that run copies of it, and share a job out."""
+
+    def fingerprint(self) -> Fingerprint: ...
+
+    def strangers_in(self, domain: str) -> Sequence[float]:
+        """The mean and spread of strangers' similarity there, as far as training has shown."""
+
+    def expect(self, count: int) -> None:
+        """Says that so many pictures will follow, which may repay a costly preparation."""
+
+    def route(self, pictures: Sequence[np.ndarray]) -> list[Route]: ...
+
+    def route_camera(self, pictures: Iterable[np.ndarray]) -> Route:
+        """One route for a camera, from at least one of its pictures."""
+
+    def find(
+        self,
+        pictures: Sequence[np.ndarray],
+        routes: Routes = None,
+        boxes: Sequence[np.ndarray] | None = None,
+    ) -> list[Found]:
+        """Detect and embed people. Each picture's ``boxes`` (k, 4) are embedded as well."""
+
+    def embed(
+        self, pictures: Sequence[np.ndarray], boxes: Sequence[np.ndarray], routes: Routes = None
+    ) -> list[Found]:
+        """Each picture's ``boxes`` (n, 4) as its people, without detecting."""
+
+    def is_crop(self, picture: np.ndarray) -> bool:
+        """Whether one person fills the picture."""
+
+    def embed_crop(self, crop: np.ndarray, domain: str, height: float) -> np.ndarray:
+        """(C,), to compare with people whom the model saw at about that height in pixels."""

@@ -1,0 +1,1 @@
+"""The model folder on disk. Nothing here imports torch."""
