@@ -66,7 +66,7 @@ def learn(
             split = sample_footage(split, videos, max_frames, scratch / 'frames')
         split = turned_split(_checked(split, needs_boxes=False), rotate or 0)
         given = _checked(read_split(pretrain, 'train'), needs_boxes=True) if pretrain else None
-        splits = _plan(cfg, folder, dict(name=name, steps=steps), split, given)
+        splits = _plan(cfg, folder, name, steps, split, given)
         _train(build_runner(cfg), folder, splits, overwrite)
     finally:
         discard(scratch)
@@ -91,10 +91,8 @@ def _config_for(folder: ModelFolder, name: str, new: bool, overwrite: bool) -> C
     if folder.classes:
         raise InputError(f'{folder.path}: detects classes of its own, so add domains by its config')
     with blame(folder.path):
-        cfg.model, cfg.load_from = (
-            checked_model_config(folder.manifest()['model']),
-            str(folder.path),
-        )
+        cfg.model = checked_model_config(folder.manifest()['model'])
+    cfg.load_from = str(folder.path)
     return cfg
 
 
@@ -129,7 +127,12 @@ def _train(
 
 
 def _plan(
-    cfg: Config, folder: ModelFolder, asked: dict, split: Split, given: Split | None
+    cfg: Config,
+    folder: ModelFolder,
+    name: str,
+    steps: int | None,
+    split: Split,
+    given: Split | None,
 ) -> dict[str, Split]:
     """Fill in the config and say how long it will take. Returns each stage's data."""
     base = place(MODELS.build(copy.deepcopy(cfg.model)).eval())
@@ -143,14 +146,10 @@ def _plan(
     if survey.sharpest < math.inf:
         zoom = min(base.labeller.zoom, max(1, survey.sharpest / scale[0]))
         cfg.model.labeller['zoom'] = base.labeller.zoom = zoom
-    stage = dict(recipe.choose_settings(scale, len(split.scenes)), name=asked['name'])
-    stage.update(steps=asked['steps'] or stage['steps'], labelled=bool(split.appearances))
-    recipe.fill_in(
-        cfg,
-        stage,
-        base.prompts.quick_learning_rate,
-        recipe.choose_scale(given.scenes) if given else scale,
-    )
+    stage = dict(recipe.choose_settings(scale, len(split.scenes)), name=name)
+    stage.update(steps=steps or stage['steps'], labelled=bool(split.appearances))
+    first_scale = recipe.choose_scale(given.scenes) if given else scale
+    recipe.fill_in(cfg, stage, base.prompts.quick_learning_rate, first_scale)
 
     has_boxes = bool(survey.drawer or split.num_boxes)
     seconds = survey.seconds + recipe.expected_seconds(cfg, base, len(split.scenes), has_boxes)
@@ -164,7 +163,7 @@ def _plan(
         split = replace(split, scenes=draw_boxes(survey.drawer, split.scenes))
         if split.num_boxes < FEWEST_BOXES:
             raise nobody_in(split)
-    return {PRETRAINING: given or split, asked['name']: split}
+    return {PRETRAINING: given or split, name: split}
 
 
 class _Survey(NamedTuple):

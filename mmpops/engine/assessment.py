@@ -27,10 +27,8 @@ class Assessment:
     visualizer: PersonSearchVisualizer
 
     def __post_init__(self) -> None:
-        remember = self.model.shards_stand_alone
-        self.tester = Tester(
-            self.model, self.settings.batch_size, remember, self.settings.one_space
-        )
+        own, remember = self.settings, self.model.shards_stand_alone
+        self.tester = Tester(self.model, own.batch_size, remember, own.one_space)
 
     def scores(self, stages: Sequence[Stage], save: bool = True) -> dict[str, Scores]:
         """Test these domains, without telling the model which is which."""
@@ -55,13 +53,9 @@ class Assessment:
             history: The scores after each domain, or at least after the last.
         """
         final = {name: dict(scores) for name, scores in history[stages[-1].name].items()}
+        has_controls = self.settings.controls and self.model.prompts and self.model.with_reid
         for stage, name, split in _test_sets(stages):
-            if (
-                self.settings.controls
-                and split.queries
-                and self.model.prompts
-                and self.model.with_reid
-            ):
+            if has_controls and split.queries:
                 final[name] |= self._controls(stage, split)
         when_learned = {
             name: history[stage.name][name]

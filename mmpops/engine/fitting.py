@@ -22,7 +22,7 @@ _DETECTOR_ERROR = 0.7  # as a share of the training jitter
 
 def fit_domain(viewer: DetectorModel, splits: Sequence[Split], batch_size: int) -> None:
     """Fit the detector's newest domain to its training splits."""
-    model = viewer.detector
+    model = viewer.detector.eval()
     domain = model.domains[-1]
     if model.router and model.router.fits_statistics:
         scenes = [scene for split in splits for scene in evenly(split.scenes, MAX_SCENES)]

@@ -1,7 +1,7 @@
 """The training loop of one stage, and the hook that keeps its log apart from the last one's."""
 
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable, Mapping
 
 from mmengine import dist
 from mmengine.hooks import IterTimerHook
@@ -24,7 +24,7 @@ class StageLoop(IterBasedTrainLoop):
         steps: Those that are left.
         seed: Of the stage.
         save, minutes: Writes a checkpoint, given the number of steps done; and how often.
-        relabel, rounds: Renews the labels; and the steps before which it does.
+        rounds: For some steps, what renews the labels before them. It returns a line to log.
     """
 
     def __init__(
@@ -35,12 +35,11 @@ class StageLoop(IterBasedTrainLoop):
         seed: int,
         save: Callable[[int], None],
         minutes: float,
-        relabel: Callable[[], str] = str,
-        rounds: Container[int] = (),
+        rounds: Mapping[int, Callable[[], str]],
     ) -> None:
         super().__init__(runner, loader(steps.start), steps.stop)
         self._iter, self.loader, self.seed = steps.start, loader, seed
-        self.save, self.minutes, self.relabel, self.rounds = save, minutes, relabel, rounds
+        self.save, self.minutes, self.rounds = save, minutes, rounds
 
     def run(self) -> nn.Module:
         runner = self.runner
@@ -63,7 +62,7 @@ class StageLoop(IterBasedTrainLoop):
     def _step(self) -> None:
         if self._iter in self.rounds:  # between epochs, so that it is not timed as a step
             self.runner.call_hook('after_train_epoch')
-            self.runner.logger.info(self.relabel())
+            self.runner.logger.info(self.rounds[self._iter]())
             self.dataloader_iterator = iter(self.loader(self._iter))
             self.runner.call_hook('before_train_epoch')
         batch = next(self.dataloader_iterator)

@@ -56,11 +56,8 @@ def read_data(
                 data.train.append(_training_split(data, wanted, root, options))
                 problems += problems_for_training(data.train[-1], wanted.labelled)
             if 'test' in parts:
-                split, own_name = (
-                    read_split(root, 'test', **options),
-                    root.name if len(datasets) > 1 else name,
-                )
-                problems += _add_test_split(data, own_name, split, wanted.labelled)
+                own_name = root.name if len(datasets) > 1 else name
+                problems += _add_test_split(data, own_name, root, options, wanted.labelled)
         except InputError as error:
             problems.append(str(error))
     if wanted.source and 'train' in parts:
@@ -99,7 +96,16 @@ def _training_split(data: StageData, wanted: DataSettings, root: Path, options: 
     return split
 
 
-def _add_test_split(data: StageData, name: str, split: Split, labelled: bool) -> list[str]:
+def _add_test_split(
+    data: StageData, name: str, root: Path, options: dict, labelled: bool
+) -> list[str]:
+    try:
+        split = read_split(root, 'test', **options)
+    except InputError as error:
+        if labelled or not data.train:
+            raise
+        data.train[-1].notes.append(f'{name} is not tested: {error}')
+        return []
     if not split.scenes:
         return [f'{split.source} has no test images'] if labelled else []
     if name in data.test:

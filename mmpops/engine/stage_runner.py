@@ -71,22 +71,16 @@ class StageRunner(Runner):
             for name, value in (memories or {}).items():
                 setattr(model.roi_head.loss_reid, name, value.to(model.device))
         seed_everything(self._seed_of(stage))
-        model.learn_domain(
-            own.name, own.test_scale or (), data.num_identities, own.queue_size, own.labelled
-        )
-        scale, batch_size = (
-            own.test_scale if self.testing.resize_first else None,
-            self.testing.batch_size,
-        )
+        settings = own.test_scale or (), data.num_identities, own.queue_size, own.labelled
+        model.learn_domain(stage.name, *settings)
+        viewer = DetectorModel(model, scale=own.test_scale if self.testing.resize_first else None)
         if not own.labelled:
-            teacher = SelfTraining(
-                DetectorModel(model, scale=scale), data.train, data.sources, batch_size
-            )
+            teacher = SelfTraining(viewer, data.train, data.sources, self.testing.batch_size)
         self._fit(stage, progress, teacher)
         model.finish_domain()
         splits = [teacher.with_identities()] if teacher else data.train
         seed_everything(self._seed_of(stage))
-        fit_domain(DetectorModel(model, scale=scale), splits, batch_size)
+        fit_domain(viewer, splits, self.testing.batch_size)
         if model.with_reid:
             memories = model.roi_head.loss_reid.state_dict()
             progress.save_tensors(f'memories-{len(model.domains)}', memories)
@@ -100,6 +94,7 @@ class StageRunner(Runner):
             model.load_state_dict(checkpoint['model'], strict=False)
         elif teacher:
             teacher.remember_source()
+        rounds = model.labeller.rounds(stage.num_steps, stage.epoch_length) if teacher else ()
         self._train_loop = StageLoop(
             self,
             partial(self._loader, stage, teacher),
@@ -107,8 +102,7 @@ class StageRunner(Runner):
             self._seed_of(stage),
             partial(self._save, stage, progress),
             self.settings.checkpoint_minutes,
-            teacher.relabel if teacher else str,
-            model.labeller.rounds(stage.num_steps, stage.epoch_length) if teacher else (),
+            dict.fromkeys(rounds, teacher.relabel) if teacher else {},
         )
         self._build_optimizer(stage, steps.start)
         if checkpoint:
@@ -131,9 +125,8 @@ class StageRunner(Runner):
     def _loader(self, stage: Stage, teacher: SelfTraining | None, first_step: int) -> DataLoader:
         data, batch_size, seed = stage.data, stage.settings.batch_size, self._seed_of(stage)
         splits = [teacher.with_rows()] if teacher else data.train
-        dataset = PersonSearchDataset(
-            splits, sources=data.sources, pipeline=stage.settings.train_pipeline
-        )
+        pipeline = stage.settings.train_pipeline
+        dataset = PersonSearchDataset(splits, sources=data.sources, pipeline=pipeline)
         target = StepSampler(len(dataset) - data.num_source_images, batch_size, seed, first_step)
         source = StepSampler(data.num_source_images, batch_size, seed + 1, first_step)
         sampler = PairedSampler(source, target) if data.sources else target

@@ -56,7 +56,7 @@ class Update(NamedTuple):
 
 
 class Indexer:
-    """Holds one batch of pictures at a time, however long the footage is."""
+    """Holds two batches of pictures at most, however long the footage is."""
 
     def __init__(self, model: SearchModel) -> None:
         self.model = model
@@ -85,9 +85,8 @@ class Indexer:
         video, rate = Video(source.path), source.settings['rate']
         numbers, route, resumed = video.sample(rate), self._route(video, source), done
         for frames in batches(video.read_sample(rate, last_frame)):
-            found = self._look(
-                [f.pixels for f in frames], [source] * len(frames), [route] * len(frames)
-            )
+            pixels = [frame.pixels for frame in frames]
+            found = self._look(pixels, [source] * len(frames), [route] * len(frames))
             seen = [
                 own._replace(picture=own.picture._replace(frame=frame.number, time=frame.time))
                 for own, frame in zip(found, frames)

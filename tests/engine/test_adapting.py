@@ -205,3 +205,16 @@ def test_a_bad_file_does_not_stop_learning_from_the_others(model, toy_data, tmp_
     assert status == 1 and 'labels.xml' in error and '--ignore-labels' in error
     status, _, error = run(capsys, *learning, '--ignore-labels')
     assert status == 0 and all(text in error for text in ('bad.mp4: ', 'bad.jpg: ', '1 .heic'))
+
+
+def test_a_stage_without_labels_trains_beside_labels_that_cannot_be_read(
+    plus_run, toy_data, tmp_path
+):
+    shutil.copytree(toy_data / 'night/images', tmp_path / 'voc')
+    (tmp_path / 'voc/test_000.xml').write_text('<annotation><object/></annotation>')
+    cfg = toy_config(tmp_path, tmp_path / 'run', PLUS, load_from=str(plus_run / 'model'))
+    cfg.domains = [dict(name='voc', data='voc', labelled=False, steps=1)]
+    runner = build_runner(cfg)
+    (stage,) = runner.prepare('train', 'test')
+    assert stage.data.num_images == 16 and not stage.data.test
+    assert 'voc is not tested' in stage.data.notes[-1] and 'test_000.xml' in stage.data.notes[-1]

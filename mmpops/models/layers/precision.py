@@ -24,8 +24,9 @@ def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
         major = torch.cuda.get_device_capability(device)[0]
         return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32
     # oneDNN also accepts bf16 where it can only emulate it, which is slower than fp32.
-    native = getattr(torch.cpu, '_is_avx512_bf16_supported', lambda: False)
-    return torch.bfloat16 if device.type == 'cpu' and native() else torch.float32
+    native = device.type == 'cpu' and getattr(torch.cpu, '_is_avx512_bf16_supported', bool)()
+    allowed = native and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # see ONEDNN_MAX_CPU_ISA
+    return torch.bfloat16 if allowed else torch.float32
 
 
 def _to_fp32(tensors: Any) -> Any:
