@@ -82,6 +82,17 @@ def allowing_log_history() -> AbstractContextManager:
     return torch.serialization.safe_globals([entry for entry in allowed if entry not in known])
 
 
+def _load_log_history(module: Any) -> None:
+    """Only while MMEngine loads a checkpoint, so that the process keeps its own setting."""
+    load = module.CheckpointLoader.load_checkpoint.__func__
+
+    def load_checkpoint(*args: Any, **kwargs: Any) -> Any:
+        with allowing_log_history():
+            return load(*args, **kwargs)
+
+    module.CheckpointLoader.load_checkpoint = classmethod(load_checkpoint)
+
+
 def _skip_multimodal_models(module: Any) -> None:
     """mmpretrain's multimodal models fail to import beside a current ``transformers``."""
     module.WITH_MULTIMODAL = False
@@ -130,6 +141,7 @@ def _focal_loss_from_torchvision(module: Any) -> None:
 
 _PATCHES: dict[str, Callable[[Any], None]] = {
     'mmengine.config.config': _read_configs,
+    'mmengine.runner.checkpoint': _load_log_history,
     'mmpretrain.utils.dependency': _skip_multimodal_models,
     'mmcv.ops.roi_align': _roi_align_from_torchvision,
     'mmcv.ops.roi_pool': _pool_contiguous_maps,

@@ -63,13 +63,12 @@ def test_the_stand_in_operators():
 
 
 def test_mmengine_checkpoints_load_safely(tmp_path):
-    from mmengine.runner import CheckpointLoader
+    from mmengine.runner.checkpoint import _load_checkpoint
 
     hub = MessageHub('history')
     hub.update_scalar('loss', 3)
     torch.save(hub.state_dict(), tmp_path / 'good.pth')
-    with allowing_log_history():
-        loaded = CheckpointLoader.load_checkpoint(str(tmp_path / 'good.pth'))
+    loaded = _load_checkpoint(str(tmp_path / 'good.pth'))
     assert loaded['log_scalars']['loss'].mean() == 3
     torch.save(dict(code=Config), tmp_path / 'code.pth')
     for context, name in ((allowing_log_history(), 'code.pth'), (nullcontext(), 'good.pth')):

@@ -10,7 +10,6 @@ from mmengine.dist import is_main_process
 from mmengine.runner import Runner
 from torch import nn
 
-from mmpops.compat import allowing_log_history
 from mmpops.errors import InputError, blame
 from mmpops.files import write_bytes
 from mmpops.ownership import MARK, is_replaceable
@@ -41,8 +40,7 @@ def train(
         cfg.merge_from_dict({'optim_wrapper.type': 'AmpOptimWrapper'})
     if auto_scale_lr:
         cfg.merge_from_dict({'auto_scale_lr.enable': True})
-    with allowing_log_history():
-        return build_runner(cfg).train()
+    return build_runner(cfg).train()
 
 
 def test(
@@ -59,8 +57,7 @@ def test(
     cfg.load_from = str(model)
     if show_dir:
         cfg.merge_from_dict({'testing.show_dir': str(show_dir)})
-    with allowing_log_history():
-        return build_runner(cfg).test()
+    return build_runner(cfg).test()
 
 
 def load_config(config: str | Path | Config, options: Options = None) -> Config:
