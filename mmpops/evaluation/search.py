@@ -58,10 +58,13 @@ def rankings(
     split: Split, results: Results, cross_camera: bool = False, cbgm: Context = None
 ) -> Iterator[Ranking]:
     """The ranking of each query, for results that are matched to the split."""
-    if cbgm and results.query_embeddings.ndim == 3 and len(set(results.domains)) == 1:
-        results = replace(results, query_embeddings=results.query_embeddings[:, 0])
-    if cbgm and (min(cbgm) < 1 or results.query_embeddings.ndim == 3):
-        raise InputError('CBGM needs a positive k1 and k2, and all images in one domain')
+    if cbgm and min(cbgm) < 1:
+        raise InputError('CBGM needs a positive k1 and k2')
+    if cbgm and results.query_embeddings.ndim == 3 and results.image_bank is not None:
+        # A companion has one embedding, so each query too keeps that of its own scene's route.
+        homes = results.image_bank[[query.scene for query in split.queries]]
+        own = results.query_embeddings[np.arange(len(homes)), homes]
+        results = replace(results, query_embeddings=own)
     cameras = _camera_numbers(split) if cross_camera else None
     for query, similarities in zip(split.queries, _similarities(results)):
         searched = query.gallery_mask(len(split.scenes))

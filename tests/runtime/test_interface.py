@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from mmpops.apis import evaluate
 from mmpops.datasets import Split, read_split
 from mmpops.errors import InputError
+from mmpops.evaluation import Results
 from mmpops.evaluation.running import find_in, results_of, routes_by_camera
 from mmpops.evaluation.search import rankings
 from mmpops.runtime import Peers, Route
@@ -37,6 +38,14 @@ def test_evaluation_gives_the_similarities_of_a_search(mixed, tmp_path):
         found = index.search(mixed.scenes[query.scene].path, query.box, top=999)
         expected = np.sort(ranking.similarities)[::-1]
         assert [match.similarity for match in found] == pytest.approx(expected, abs=2e-3)
+
+
+def test_context_ranks_a_gallery_of_several_routes_in_one_space(mixed):
+    model = FakeModel()
+    found = find_in(model, mixed, [Route('night'), Route('day')] * 12)
+    both = results_of(model, mixed, found), Results.collect(mixed, found)
+    ours, plain = ([r.similarities for r in rankings(mixed, own, cbgm=(10, 3))] for own in both)
+    assert both[0].query_embeddings.shape[1] == 2 and np.array_equal(ours, plain)
 
 
 def test_what_is_known_under_its_route_is_not_run_again(mixed):
