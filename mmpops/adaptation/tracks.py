@@ -1,7 +1,7 @@
 """What footage tells for free: a short track is one person, and two people in a frame differ."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -18,8 +18,9 @@ _STRANGER_QUANTILE = 0.9
 def link(people: People, cameras: Sequence[object]) -> np.ndarray:
     """The track (N,) of each person, numbered from 0.
 
-    Two boxes in nearby frames are linked if they are close, and look more alike than people in one
-    frame do. So unrelated pictures make next to no tracks.
+    Two boxes in nearby frames are linked if they are close, are each other's best match, and look
+    more alike than people in one frame do. So unrelated pictures make next to no tracks. A gap is
+    bridged only between boxes that the frames next to them have left unlinked.
 
     Args:
         people: With unit features.
@@ -27,18 +28,19 @@ def link(people: People, cameras: Sequence[object]) -> np.ndarray:
     """
     edges = np.searchsorted(people.scenes, range(len(cameras) + 1))
     frames = [np.arange(start, end) for start, end in pairwise(edges)]
-    tracker = Tracker(
-        edges,
-        lambda first, second: _likeness(people.take(frames[first]), people.take(frames[second])),
-        lambda first, second: second - first <= _MAX_GAP and cameras[first] == cameras[second],
-        least=np.nextafter(
-            np.float32(_stranger_bar(people.features, frames)), np.float32(2)
-        ).item(),
-    )
-    tracks, free, count = np.zeros(edges[-1], int), np.zeros(edges[-1]), 0
-    for row in (row for row in range(edges[-1]) if free[row] == 0):
-        tracks[[row, *tracker.follow(row, 1, free)]], count = count, count + 1
-    return tracks
+    least = np.nextafter(np.float32(_stranger_bar(people.features, frames)), np.float32(2)).item()
+    earlier, is_last = np.arange(edges[-1]), np.ones(edges[-1], bool)
+    for gap in range(1, _MAX_GAP + 1):
+        for scene in range(len(cameras) - gap):
+            before, after = frames[scene], frames[scene + gap]
+            before, after = before[is_last[before]], after[earlier[after] == after]
+            if cameras[scene] == cameras[scene + gap] and len(after):
+                likeness = _likeness(people.take(before), people.take(after))
+                for first, second in _matches(likeness, least):
+                    earlier[after[second]], is_last[before[first]] = before[first], False
+    for row in range(edges[-1]):
+        earlier[row] = earlier[earlier[row]]  # the first of its track
+    return np.unique(earlier, return_inverse=True)[1]
 
 
 def join(tracks: np.ndarray, clusters: np.ndarray, scenes: np.ndarray) -> np.ndarray:
@@ -65,6 +67,18 @@ def _stranger_bar(features: np.ndarray, frames: list[np.ndarray]) -> float:
     pairs = [(features[rows] @ features[rows].T)[np.triu_indices(len(rows), 1)] for rows in groups]
     similarities = np.concatenate(pairs)
     return float(np.quantile(similarities, _STRANGER_QUANTILE)) if len(similarities) else 1.0
+
+
+def _matches(likeness: np.ndarray, least: float) -> Iterator[tuple[int, int]]:
+    """The rows and columns of two frames' likeness (n, m) that are each other's best."""
+    starts = np.cumsum([0, *likeness.shape])
+    tracker, free = (
+        Tracker(starts, lambda *_: likeness, lambda *_: True, least),
+        np.zeros(starts[2]),
+    )
+    for row, own in enumerate(likeness):
+        if starts[1] + (best := int(own.argmax())) in tracker.follow(row, 1, free):
+            yield row, best
 
 
 def _likeness(before: People, after: People) -> np.ndarray:

@@ -93,6 +93,12 @@ def test_tracks_follow_looks_over_a_gap_but_not_over_a_cut_or_a_jump():
     assert found.tolist() == [0, 1, 0, 1, 0, 2, 3]
 
 
+def test_a_track_does_not_take_a_box_from_the_frame_before_it():
+    a, b, other = np.array([[1, 0, 0], [0.5, 0.75**0.5, 0], [0, 0, 1]])
+    seen = people([0, 0, 1, 2], [0, 900, 300, 150], [a, other, b, b])  # the first b is far from a
+    assert tracks.link(seen, ['one'] * 3).tolist() == [0, 1, 2, 2]
+
+
 def test_two_people_in_one_frame_are_never_one_identity():
     scenes, found = np.array([0, 0, 1, 1, 5, 6]), np.array([0, 1, 0, 1, 2, 3])
     assert tracks.join(found, np.array([7, 7, 7, 7, 7, 8]), scenes).tolist() == [0, 1, 0, 1, 0, 3]
