@@ -14,6 +14,7 @@ class FakeModel:
     """It sees six people side by side in any picture. A dark picture goes to ``night``."""
 
     domains, embedding_width, can_route, peers = ('day', 'night'), 96, True, Peers()
+    classes = None
 
     def __init__(self, folder=Path('fake')):
         self.folder = folder

@@ -11,9 +11,11 @@ import numpy as np
 import pytest
 from helpers import ARCH, ROOT, SMALL, run
 
+from mmpops.apis import evaluate
 from mmpops.compat import config_folder
 from mmpops.datasets import read_split
 from mmpops.evaluation import Results, score
+from mmpops.runtime import open_model
 
 pytestmark = pytest.mark.integration
 
@@ -137,3 +139,5 @@ def test_the_runner_learns_domains_of_plain_detection(toy_data, tmp_path, capsys
     ):
         scores = json.loads(run(capsys, *command, '--coco', '--json')[1])
         assert scores['coco_AP'] == pytest.approx(tested['coco_AP'])
+    scores = evaluate(open_model(tmp_path / 'model'), tmp_path / 'night', coco=True)
+    assert scores['coco_AP'] == pytest.approx(tested['coco_AP'])

@@ -37,7 +37,7 @@ def evaluate(
         raise InputError('give a domain or route by camera, not both')
     if out:
         check_output(Path(out), 'results')
-    if isinstance(model, str | Path) and (classes := ModelFiles(model).classes):
+    if classes := (ModelFiles(model) if isinstance(model, str | Path) else model).classes:
         reading['classes'] = classes
     split = read_split(data, 'test', **reading)
     if not split.scenes:

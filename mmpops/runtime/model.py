@@ -46,6 +46,10 @@ class SearchModel(Protocol):
     def domains(self) -> Sequence[str]: ...
 
     @property
+    def classes(self) -> Sequence[str] | None:
+        """What a plain detector finds in place of people."""
+
+    @property
     def embedding_width(self) -> int:
         """C, which is 0 for a model that only detects."""
 

@@ -70,6 +70,13 @@ def test_evaluate_takes_an_open_model_and_checks_its_arguments(toy_data):
             evaluate(FakeModel(), toy_data / 'night', **arguments)
 
 
+def test_evaluate_reads_the_classes_of_an_open_model(toy_data):
+    model = FakeModel()
+    model.classes = ['tram']
+    with pytest.raises(InputError, match='tram'):
+        evaluate(model, toy_data / 'night')
+
+
 @given(st.sampled_from([0, 1, 1025, 70_000]), st.sampled_from(['f2', 'f4']))
 def test_similarities_equal_those_in_double_precision(count, kind):
     rng = np.random.default_rng(count)
