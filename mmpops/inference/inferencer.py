@@ -18,7 +18,7 @@ from mmpops.files import write_bytes, write_json
 from mmpops.media.images import PictureLike, as_pixels, checked_boxes, encoded
 from mmpops.media.listing import list_images
 from mmpops.progress_bar import with_progress
-from mmpops.registry import MODELS
+from mmpops.registry import MODELS, load_plugins
 from mmpops.runtime import Found, Route, SearchModel, open_model
 from mmpops.runtime.driver import batches, read_ahead
 from mmpops.visualization.matches import GREEN
@@ -54,6 +54,7 @@ class PersonSearchInferencer(BaseInferencer):
             raise InputError('give a model folder, alone or as the weights of a config')
         blank = None
         if model is not None:
+            load_plugins()
             with blame('the config'), DefaultScope.overwrite_default_scope('mmpops'):
                 cfg = model if isinstance(model, Config) else Config.fromfile(_config_file(model))
                 blank = MODELS.build(copy.deepcopy(cfg.model))
@@ -81,7 +82,7 @@ class PersonSearchInferencer(BaseInferencer):
 
         Args:
             inputs: A folder stands for the pictures below it.
-            return_datasamples: In place of JSON-ready dicts.
+            return_datasamples: In place of JSON-ready dicts. The metainfo is the route.
             batch_size: It changes no result.
             boxes: For each picture, corners (n, 4) to embed in place of detecting.
             domain: Use this bank, and do not route.

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import EntryPoint
 
 import numpy as np
 import pytest
@@ -56,6 +57,13 @@ def test_a_config_with_weights_is_the_same_model(inferencer, plus_run, toy_data)
     other = PersonSearchInferencer(toy_config(toy_data, 'unused', PLUS), plus_run / 'model', 'cpu')
     pixels = np.full((90, 120, 3), 99, np.uint8)
     assert other(pixels) == inferencer(pixels)
+
+
+def test_plugins_are_loaded_before_a_config_is_built(plus_run, toy_data, monkeypatch):
+    plugin = EntryPoint('mine', 'absent_plugin', 'mmpops.modules')
+    monkeypatch.setattr('mmpops.registry.entry_points', lambda group: [plugin])
+    with pytest.raises(InputError, match='the plugin absent_plugin'):
+        PersonSearchInferencer(toy_config(toy_data, 'unused', PLUS), plus_run / 'model')
 
 
 def test_outputs_of_files_with_one_name_stay_apart(inferencer, tmp_path):
