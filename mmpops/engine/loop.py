@@ -11,10 +11,8 @@ from torch.utils.data import DataLoader
 
 from mmpops.datasets.loaders import seed_everything
 from mmpops.errors import InputError
-from mmpops.registry import HOOKS, LOOPS
 
 
-@LOOPS.register_module()
 class StageLoop(IterBasedTrainLoop):
     """Each step's randomness comes from its number, so a resumed stage repeats an unbroken one.
 
@@ -60,11 +58,12 @@ class StageLoop(IterBasedTrainLoop):
         return runner.model
 
     def _step(self) -> None:
-        if self._iter in self.rounds:  # between epochs, so that it is not timed as a step
-            self.runner.call_hook('after_train_epoch')
+        if self._iter in self.rounds:
             self.runner.logger.info(self.rounds[self._iter]())
             self.dataloader_iterator = iter(self.loader(self._iter))
-            self.runner.call_hook('before_train_epoch')
+            for hook in self.runner.hooks:
+                if isinstance(hook, IterTimerHook):
+                    hook.t = time.time()  # so that relabelling is not timed as part of the step
         batch = next(self.dataloader_iterator)
         seed_everything(self.seed, self._iter, dist.get_rank(), 1)
         try:
@@ -73,7 +72,6 @@ class StageLoop(IterBasedTrainLoop):
             raise diverged(str(error), self._iter + 1) from None
 
 
-@HOOKS.register_module()
 class StageTimerHook(IterTimerHook):
     """Starts each stage's running means, and its estimate of the time left, anew."""
 

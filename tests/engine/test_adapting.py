@@ -16,12 +16,14 @@ from helpers import (
     toy_daps,
     write_video,
 )
+from mmengine.hooks import Hook
 from PIL import Image
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
 from mmpops.adaptation import first_boxes
 from mmpops.adaptation.first_boxes import CocoDetector, detect_boxes
+from mmpops.adaptation.self_training import SelfTraining
 from mmpops.apis.recipe import choose_scale
 from mmpops.apis.training import build_runner
 from mmpops.boxes import box_iou
@@ -122,6 +124,24 @@ def test_an_unlabelled_stage_of_pops_plus_resumes_exactly(
     with stop_at(monkeypatch, 3):
         train('broken', checkpoint_minutes=0)
     assert train('broken', resume=True) == train('whole')
+
+
+def test_relabelling_is_neither_an_epoch_nor_part_of_a_step(
+    plus_run, toy_data, tmp_path, monkeypatch
+):
+    hours, epochs, relabel = [], [], SelfTraining.relabel
+    monkeypatch.setattr(SelfTraining, 'relabel', lambda self: hours.append(1) or relabel(self))
+    clock = SimpleNamespace(time=lambda: 3600 * len(hours), monotonic=lambda: 0)
+    for module in ('mmpops.engine.loop', 'mmengine.hooks.iter_timer_hook'):
+        monkeypatch.setattr(f'{module}.time', clock)
+    options = {'domain_defaults.labelled': False, 'load_from': str(plus_run / 'model')}
+    runner = build_runner(toy_config(toy_data, tmp_path, PLUS, domain_order='park', **options))
+    hook = Hook()
+    hook.before_train_epoch = hook.after_train_epoch = lambda runner: epochs.append(runner.iter)
+    runner.register_hook(hook)
+    runner.train()
+    assert hours and epochs == [0, runner.iter]
+    assert runner.message_hub.get_scalar('train/time').max() == 0
 
 
 def test_a_video_becomes_a_domain_and_changes_no_other(model, toy_data, tmp_path, capsys):
