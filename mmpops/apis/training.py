@@ -12,6 +12,7 @@ from torch import nn
 
 from mmpops.errors import InputError, blame
 from mmpops.files import write_bytes
+from mmpops.inference.processes import LAUNCHERS
 from mmpops.ownership import MARK, is_replaceable
 from mmpops.registry import RUNNERS, load_plugins
 
@@ -64,6 +65,7 @@ def load_config(config: str | Path | Config, options: Options = None) -> Config:
     """A copy of a config, with overrides: a mapping, or texts of the form ``key=value``."""
     with blame(config):
         cfg = copy.deepcopy(config) if isinstance(config, Config) else Config.fromfile(config)
+    options = [options] if isinstance(options, str) else options
     for key, value in (options if isinstance(options, Mapping) else _parsed(options or ())).items():
         with blame(f'--cfg-options {key}'):
             if 'runner_type' in cfg and key.split('.')[0] not in cfg:
@@ -98,6 +100,8 @@ def _parsed(texts: Sequence[str]) -> dict[str, object]:
 
 
 def _placed(cfg: Config, work_dir: str | Path | None, launcher: str, subfolder: str = '') -> Config:
+    if launcher not in LAUNCHERS:
+        raise InputError(f'launcher must be one of {", ".join(LAUNCHERS)}, not {launcher!r}')
     default = cfg.get('work_dir') or Path('work_dirs', Path(cfg.filename or 'run').stem)
     cfg.work_dir, cfg.launcher = str(work_dir or Path(default, subfolder)), launcher
     return cfg

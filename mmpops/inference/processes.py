@@ -17,6 +17,7 @@ _RANK_AND_SIZE = dict(
     slurm=('SLURM_PROCID', 'SLURM_NTASKS'),
     mpi=('OMPI_COMM_WORLD_RANK', 'OMPI_COMM_WORLD_SIZE'),
 )
+LAUNCHERS = ('none', *_RANK_AND_SIZE)
 
 
 def join_processes(launcher: str, **dist_cfg: object) -> None:
