@@ -20,11 +20,11 @@ from mmpops.storage.tensor_files import FORMAT_VERSION, read_header, read_tensor
 class ModelFolder(ModelFiles):
     """A saved model, with all that needs torch."""
 
-    def load(self, **overrides: object) -> ContinualDetector:
-        """The saved model, on the CPU and in evaluation mode. ``overrides`` change its config."""
+    def load(self) -> ContinualDetector:
+        """The saved model, on the CPU and in evaluation mode."""
         config = self.manifest()['model']
         with blame(self.path / MANIFEST):
-            model = build_checked(config, overrides)
+            model = build_checked(config)
         return self.load_into(model).eval()
 
     def open(self, device: str | None, blank: ContinualDetector | None = None) -> DetectorModel:

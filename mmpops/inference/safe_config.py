@@ -61,6 +61,6 @@ def _registered_types() -> set[str]:
     return names
 
 
-def build_checked(config: dict, overrides: dict) -> ContinualDetector:
+def build_checked(config: dict) -> ContinualDetector:
     with DefaultScope.overwrite_default_scope('mmpops'):
-        return MODELS.build(ConfigDict(checked_model_config(config) | overrides))
+        return MODELS.build(ConfigDict(checked_model_config(config)))

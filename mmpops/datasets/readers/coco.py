@@ -5,16 +5,16 @@ from collections.abc import Hashable
 from pathlib import Path, PurePosixPath
 from typing import TypeVar, cast
 
-from mmpops.datasets.readers.files import Record, find
+from mmpops.datasets.readers.files import find
 from mmpops.datasets.readers.identities import as_id, as_identity, identities_in
 from mmpops.datasets.readers.labels import ListedQuery, Mark, Picture, Reading, Sheet, stated_size
 from mmpops.datasets.readers.locating import home_of, locate, media_folders
-from mmpops.datasets.readers.notes import some
 from mmpops.datasets.readers.shapes import from_size, turned
 from mmpops.datasets.readers.sniffing import Kind
 from mmpops.datasets.readers.subsets import subset_in_name, subset_named, subset_of_folder
 from mmpops.datasets.readers.survey import Survey
-from mmpops.errors import InputError, blame
+from mmpops.errors import InputError, blame, some
+from mmpops.files import Record
 
 T = TypeVar('T')
 

@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple, cast
 
-from mmpops.datasets.readers.files import Record
 from mmpops.datasets.readers.identities import as_identity, identities_in
 from mmpops.datasets.readers.labels import Mark, Picture, Reading, Sheet
 from mmpops.datasets.readers.locating import locate, media_folders
@@ -12,6 +11,7 @@ from mmpops.datasets.readers.shapes import from_size, scaled
 from mmpops.datasets.readers.sniffing import Kind
 from mmpops.datasets.readers.subsets import subset_of_folder
 from mmpops.errors import blame
+from mmpops.files import Record
 
 
 class _Sample(NamedTuple):

@@ -4,17 +4,15 @@ import codecs
 import json
 import os
 from pathlib import Path
-from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from mmpops.errors import InputError, blame
+from mmpops.files import Record
 
 MAX_ANNOTATION_BYTES = 2**31
 _HEAD_BYTES = 2**14
 _BULK = ('segmentation', 'imageData')  # masks and embedded pictures
-
-Record = dict[str, Any]  # a JSON object, with keys in lower case
 
 
 def find(folder: Path, *choices: str) -> Path | None:
@@ -73,6 +71,8 @@ def read_lines(path: Path) -> list[str]:
 
 
 def read_json(path: Path) -> object:
+    """The keys of its objects are in lower case."""
+
     def record(pairs: list[tuple[str, object]]) -> Record:
         return {key.lower(): value for key, value in pairs if key not in _BULK}
 

@@ -9,11 +9,9 @@ from typing import cast
 import numpy as np
 
 from mmpops.datasets.readers.clips import Clip
-from mmpops.datasets.readers.files import Record
 from mmpops.datasets.readers.identities import identities_in
 from mmpops.datasets.readers.labels import Mark, Picture, Reading, Sheet, stated_size
 from mmpops.datasets.readers.locating import as_path, home_of, locate, media_folders
-from mmpops.datasets.readers.notes import some
 from mmpops.datasets.readers.shapes import (
     Box,
     Key,
@@ -25,7 +23,8 @@ from mmpops.datasets.readers.shapes import (
 )
 from mmpops.datasets.readers.sniffing import Kind
 from mmpops.datasets.readers.subsets import subset_of_folder
-from mmpops.errors import InputError
+from mmpops.errors import InputError, some
+from mmpops.files import Record
 from mmpops.media.listing import MEDIA_SUFFIXES, is_video
 
 _NAME_KEYS = ('rectanglelabels', 'polygonlabels', 'labels')

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import cast
 
-from mmpops.datasets.readers.files import Record
 from mmpops.datasets.readers.identities import as_identity, identities_in
 from mmpops.datasets.readers.labels import Mark, Picture, Reading, Sheet, stated_size
 from mmpops.datasets.readers.locating import Namesakes
@@ -13,6 +12,7 @@ from mmpops.datasets.readers.shapes import enclosing
 from mmpops.datasets.readers.sniffing import Kind
 from mmpops.datasets.readers.subsets import subset_of_folder
 from mmpops.errors import collect
+from mmpops.files import Record
 
 _SHAPES = ('rectangle', 'polygon', 'rotation', 'oriented_rectangle', 'quadrilateral', 'mask')
 
