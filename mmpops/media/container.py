@@ -1,6 +1,7 @@
 """A video file's packets, and what it declares but does not deliver."""
 
 import math
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -16,12 +17,14 @@ from av.stream import Disposition
 
 from mmpops.errors import blame
 from mmpops.files import check_regular
+from mmpops.media.losses import loss_notes
 
-_PACKET = np.dtype(
-    [('pts', 'f8'), ('dts', 'f8'), ('duration', 'f8'), ('is_key', '?'), ('is_hidden', '?')]
-)
+_SECONDS = ['pts', 'dts', 'duration']
+_PACKET = np.dtype(dict(names=[*_SECONDS, 'position', 'is_key', 'is_hidden'], formats=[*'dddq??']))
 _ASSUMED_RATE = 25  # by FFmpeg, for a raw stream
 _MISSING_SECONDS = 0.5  # by which a file may end before the length that it declares
+_UNKNOWN_FRAMES = 2**30  # as an AVI says that was written to a pipe
+_OGG_RETRIES = 10_000  # each skips 64 kB of damage. Formats without checksums would misread
 # Before 19, PyAV refuses a file whose tags are not UTF-8.
 _LENIENT: dict[str, Any] = dict(metadata_errors='ignore') if av.__version__ < '19' else {}
 
@@ -73,21 +76,24 @@ def list_packets(file: InputContainer, stream: VideoStream) -> tuple[np.ndarray,
     """The stream's packets as records, in seconds, and notes on what of the file is not read."""
     ticks = [float(own.time_base or 0) for own in file.streams]
     ends: dict[int, float] = {}
-    is_torn = False
+    spans, is_torn = array('q'), False
 
     def records() -> Iterator[tuple]:
         nonlocal is_torn
+        position = 0
         for packet in _demuxed(file):
             index, pts, dts, duration = packet.stream_index, packet.pts, packet.dts, packet.duration
             end = ((pts or dts or 0) + (duration or 0)) * ticks[index]
             ends[index] = max(end, ends.get(index, end))
+            position = packet.pos or position  # packets that share a block state it only once
+            spans.extend((position, packet.size))
             if index == stream.index:
                 is_torn = packet.is_corrupt
                 stamps = (math.nan if stamp is None else stamp for stamp in (pts, dts))
-                yield *stamps, duration or 0, packet.is_keyframe, packet.is_discard
+                yield *stamps, duration or 0, position, packet.is_keyframe, packet.is_discard
 
     packets, notes = np.fromiter(records(), _PACKET), []
-    for column in ('pts', 'dts', 'duration'):
+    for column in _SECONDS:
         packets[column] *= ticks[stream.index]
     rate, durations = float(stream.guessed_rate or _ASSUMED_RATE), packets['duration']
     durations[durations <= 0] = 1 / rate
@@ -98,8 +104,10 @@ def list_packets(file: InputContainer, stream: VideoStream) -> tuple[np.ndarray,
             notes.append(f'has no clock, so its times assume {rate:g} frames a second')
     declared, reached = _declared_end(file, stream, ends)
     if is_torn or declared - reached > max(_MISSING_SECONDS, 2 / rate):
-        length = f' after {reached:.1f} of {declared:.1f} s' if declared > reached else ''
-        notes.append(f'is cut off{length}; what comes before is read')
+        length = f': {declared - reached:.1f} s are missing' if declared > reached else ''
+        notes.append(f'is cut off or damaged{length}; the rest is read')
+    elif file.format.name != 'wtv':  # which is a file system, with free space
+        notes += loss_notes(packets, np.reshape(spans, (-1, 2)), file.size or 0)
     if others := [
         film.index for film in _films(file) if film.index in ends.keys() - {stream.index}
     ]:
@@ -115,7 +123,7 @@ def clock_may_jump(file: InputContainer) -> bool:
 
 
 def _is_raw(file: InputContainer) -> bool:
-    return bool(file.format.flags & Flags.no_timestamps.value)
+    return bool(file.format.flags & Flags.no_timestamps.value) or file.format.name == 'jpeg_pipe'
 
 
 def _declared_end(
@@ -123,7 +131,7 @@ def _declared_end(
 ) -> tuple[float, float]:
     """Where a file says that it ends, and where its packets do. Streams say nothing."""
     own, tick = ends.get(stream.index, 0), float(stream.time_base or 0)
-    if clock_may_jump(file) or _is_raw(file):
+    if clock_may_jump(file) or _is_raw(file) or stream.frames == _UNKNOWN_FRAMES:
         return 0, 0
     if file.format.name == 'avi':  # FFmpeg fits the duration to what is left of the file
         return stream.frames * tick, own
@@ -140,8 +148,11 @@ def _films(file: InputContainer) -> list[VideoStream]:
 
 def _demuxed(file: InputContainer, *streams: VideoStream) -> Iterator[Packet]:
     """Up to the end of the file, or to damage that the demuxer cannot pass."""
-    with suppress(av.InvalidDataError, av.EOFError):
-        yield from (packet for packet in file.demux(*streams) if packet.size)
+    for _ in range(_OGG_RETRIES if file.format.name == 'ogg' else 1):
+        with suppress(av.InvalidDataError):
+            with suppress(av.EOFError, av.MemoryError):  # for a packet of an absurd size
+                yield from (packet for packet in file.demux(*streams) if packet.size)
+            return
 
 
 def _why_unreadable(path: Path) -> str:

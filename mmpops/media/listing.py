@@ -39,7 +39,7 @@ def check_not_url(path: str | os.PathLike) -> None:
         raise InputError(
             f'{url[1]}://... is a URL, and mmpops reads only files. Save it first. For a '
             "camera's stream: ffmpeg -i URL -c copy -f segment -segment_time 600 "
-            '-reset_timestamps 1 footage/%04d.mkv'
+            '-reset_timestamps 1 -strftime 1 %Y%m%d-%H%M%S.mkv'
         )
 
 

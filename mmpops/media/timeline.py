@@ -6,6 +6,7 @@ import numpy as np
 
 REORDER_REACH = 17  # H.264 and H.265 show a frame at most 16 places from where it is stored
 _JUMP_SECONDS, _JUMP_FRAMES = 10.0, 10  # the first is FFmpeg's limit too
+_LAPSE_LEAPS, _LAPSE_REACH = 3, 8  # so many leaps within so many packets are a time-lapse
 
 
 class Timeline(NamedTuple):
@@ -41,7 +42,10 @@ def make_timeline(packets: np.ndarray, reorders: bool, clock_may_jump: bool) -> 
     moves = np.diff(stamps, prepend=stamps[0])
     breaks = _undercuts(stamps) | (packets['is_key'] & (moves < 0))
     if clock_may_jump:
-        breaks |= np.abs(moves) > max(_JUMP_SECONDS, _JUMP_FRAMES * step)
+        limit = max(_JUMP_SECONDS, _JUMP_FRAMES * step)
+        gains = np.diff(np.maximum.accumulate(stamps), prepend=stamps[0]) > limit
+        nearby = np.convolve(gains, np.ones(2 * _LAPSE_REACH + 1))[_LAPSE_REACH:-_LAPSE_REACH]
+        breaks |= (np.abs(moves) > limit) & (nearby < _LAPSE_LEAPS)
     breaks[0] = True
     starts, clock_of = np.flatnonzero(breaks), breaks.cumsum() - 1
     low, high = np.minimum.reduceat(stamps, starts), np.maximum.reduceat(stamps, starts)

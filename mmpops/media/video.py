@@ -32,6 +32,7 @@ class Video:
 
     Attributes:
         times: (F,) of each frame, in seconds after the first that can be decoded.
+        duration: Up to the end of the last frame.
         notes: What of the file is not read, each as the rest of a sentence about it.
     """
 
@@ -56,10 +57,8 @@ class Video:
         self._number_of[shown] = np.arange(len(self.times)) if numbers is None else numbers
         self._packet_of = shown[self._number_of[shown].argsort()]
         self._is_key = packets['is_key']
-
-    @property
-    def duration(self) -> float:
-        return float(self.times[-1] + np.diff(self.times[-2:]).sum())
+        held = max(np.diff(self.times[-2:]).sum(), packets['duration'][self._packet_of[-1]])
+        self.duration = float(self.times[-1] + held)
 
     def sample(self, rate: float) -> np.ndarray:
         """One frame's number in each ``1 / rate`` seconds: a key frame, or else the first."""

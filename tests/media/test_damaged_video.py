@@ -126,3 +126,39 @@ def test_a_hole_in_the_middle(tmp_path, name, suffix, seed):
     path.write_bytes(content)
     slack = 1.5 if (name, suffix) in STREAMS or suffix == 'avi' else 1e-3  # these count frames
     check_against_plain_decode(path, slack, garbled=3)
+
+
+@pytest.mark.parametrize(('name', 'suffix'), KINDS)
+def test_a_lost_stretch_is_never_silent(tmp_path, name, suffix):
+    path = encode(tmp_path, name, suffix)
+    content = bytearray(path.read_bytes())
+    start, end = (int(share * len(content)) for share in (0.3, 0.6))
+    content[start:end] = bytes(end - start)
+    path.write_bytes(content)
+    video = Video(path)
+    is_noticed = video.notes or len(list(video.read_sample(1))) < len(video.sample(1))
+    assert is_noticed or suffix in ('264', '265', 'm2v')  # which have no clock to leap
+
+
+@pytest.mark.parametrize('suffix', ['mp4', 'flv'])
+def test_a_second_file_behind_the_first_is_noted(tmp_path, suffix):
+    path = encode(tmp_path, 'h264', suffix)
+    path.write_bytes(2 * path.read_bytes())
+    (note,) = Video(path).notes
+    assert 'something appended: the last 5' in note
+
+
+@pytest.mark.parametrize('suffix', ['mp4', 'mkv', 'ts', 'flv'])
+def test_a_pause_is_no_damage(tmp_path, suffix):
+    times = [number / FPS + 5 * (number >= 50) for number in range(FRAMES)]
+    assert not Video(encode(tmp_path, 'h264 B', suffix, times=times)).notes
+
+
+def test_a_single_frame_lasts_its_time(tmp_path):
+    video = Video(encode(tmp_path, 'h264', 'mp4', [7]))
+    assert video.duration == pytest.approx(0.1) and number_in(video.frame_at(0.05).pixels) == 7
+
+
+def test_jpegs_in_a_row_have_no_clock(tmp_path):
+    path = write_video(tmp_path / 'a.mjpeg', [picture(0)] * 9, codec='mjpeg', strict='unofficial')
+    assert Video(path).notes == ['has no clock, so its times assume 25 frames a second']

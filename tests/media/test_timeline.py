@@ -23,6 +23,7 @@ def timeline(pts, keys=(0,), reorders=False, may_jump=False):
         ([5, 6, 7, 90, 91], {}, [0, 1, 2, 85, 86]),
         ([5, 6, 7, 90, 91], dict(may_jump=True), [0, 1, 2, 3, 4]),
         ([0, 60, 120, 180], dict(may_jump=True), [0, 60, 120, 180]),  # a time-lapse
+        ([0, 1, 2, 3, 4, 34, 64, 94], dict(may_jump=True), [0, 1, 2, 3, 4, 34, 64, 94]),
         ([np.nan, 6, np.nan, np.nan, 12], {}, [0, 1, 2, 3, 7]),
         ([0, 0, 0, 0], {}, [0, 1, 2, 3]),
     ],
