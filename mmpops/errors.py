@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+_NAMES_SHOWN = 5
+
 
 class InputError(ValueError):
     """Bad data, config or model. The command line prints it without a traceback."""
@@ -12,6 +14,13 @@ class InputError(ValueError):
 def printable(text: str) -> str:
     """A file's name with escapes for its control characters and undecodable bytes."""
     return ''.join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def some(names: Iterable[object]) -> str:
+    """The first few names, and how many more there are."""
+    texts = list(map(str, names))
+    more = len(texts) - _NAMES_SHOWN
+    return ', '.join(texts[:_NAMES_SHOWN]) + (f' and {more} more' if more > 0 else '')
 
 
 def tell(notes: Iterable[str]) -> None:

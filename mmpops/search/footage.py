@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -62,7 +63,15 @@ class Source(NamedTuple):
 
     @property
     def is_video(self) -> bool:
-        return is_video(self.places[0].listed)
+        return 'rate' in self.settings
+
+
+class Recording(NamedTuple):
+    """A stored video, of which a longer version may turn up."""
+
+    size: int
+    digest: str
+    number: int
 
 
 class Footage:
@@ -89,6 +98,17 @@ class Footage:
             numbers += [number] * (path == place.path or has_moved)
         return numbers
 
+    def recordings(self) -> list[Recording]:
+        """From the smallest to the largest."""
+        query = """SELECT size, digest, id FROM sources
+            WHERE digest NOT NULL AND json_type(settings, '$.rate') NOT NULL ORDER BY size"""
+        return [Recording(*row) for row in self._all(query)]
+
+    def began_as(self, place: Place, number: int) -> bool:
+        """Whether a file starts with all the bytes of a source."""
+        query = 'SELECT size, digest, id FROM sources WHERE id = ?'
+        return bool(beginnings_of(place, [Recording(*self._all(query, [number])[0])]))
+
     def once_at(self, paths: Iterable[str]) -> list[int]:
         """The sources that have lain at these paths, the latest first."""
         query = 'SELECT source FROM places WHERE path = ? ORDER BY rowid DESC'
@@ -102,8 +122,8 @@ class Footage:
         return digest, json.loads(settings), bool(complete)
 
     def rotation_at(self, path: str | Path) -> int:
-        """The degrees by which the file at a path was last turned for indexing."""
-        numbers = self.once_at([os.path.realpath(path)])
+        """The degrees by which a file, or else the last at its path, was turned for indexing."""
+        numbers = self._stored_as(path, []) or self.once_at([os.path.realpath(path)])
         return self.described(numbers[0])[1].get('rotate', 0) if numbers else 0
 
     def save(self, source: Source, complete: bool, notes: Sequence[str]) -> int:
@@ -113,7 +133,7 @@ class Footage:
             ON CONFLICT (digest) DO UPDATE SET settings = ?3, complete = ?4, notes = ?5"""
         self._all(query, (source.digest, *values))
         ((number,),) = self._all('SELECT id FROM sources WHERE digest = ?', [source.digest])
-        self._add_places(number, source.places)
+        self.add_places(number, source.places)
         return number
 
     def found_at(self, number: int, source: Source) -> int:
@@ -121,8 +141,9 @@ class Footage:
         self._all(
             'UPDATE sources SET digest = ? WHERE id = ? AND digest IS NULL', (source.digest, number)
         )
-        known = {place.path: place for place in self._places(number)}
-        self._add_places(number, [own for own in source.places if known.get(own.path) != own])
+        places = self._places(number)
+        known, unchanged = {place.path: place for place in places}, set(places)
+        self.add_places(number, [own for own in source.places if own not in unchanged])
         for path in known.keys() - {own.path for own in source.places}:
             if self._state(known[path], source.digest) != 'present':
                 query = 'DELETE FROM places WHERE source = ? AND path = ?'
@@ -160,34 +181,40 @@ class Footage:
         numbers: set[int] = set()
         for path in paths:
             own = self.listed_under(path)
-            own.update(self._lying_under(path) if thorough or not own else ())
+            own.update(self.lying_under(path) if thorough or not own else ())
             if not own:
                 raise InputError(f'{self._folder}: holds nothing from {str(path)!r}')
             numbers |= own
         return sorted(numbers)
 
-    def _lying_under(self, path: str | Path) -> Iterator[int]:
+    def lying_under(self, path: str | Path) -> list[int]:
+        """The sources whose content is at a path or below it now, if only as a file's start."""
         root = os.path.expanduser(path)
         files = [root]
         if os.path.isdir(root):
             names = listing_of(Path(root)).with_suffix(MEDIA_SUFFIXES)
             files = [os.path.join(root, name) for name in names]
-        for file in files:
-            with suppress(InputError):  # a file that cannot be read shows nobody
-                place = Place.of(file)
-                if self._all('SELECT 1 FROM sources WHERE size = ? LIMIT 1', [place.size]):
-                    yield from self.with_content(self.digest_at(place), place)
+        recordings = self.recordings()
+        return [number for file in files for number in self._stored_as(file, recordings)]
+
+    def add_places(self, number: int, places: Sequence[Place]) -> None:
+        for path, listed, _, *times in reversed(places):
+            row = number, os.fsencode(path), os.fsencode(listed), *times
+            self._all('INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?, ?)', row)
+
+    def _stored_as(self, file: str | Path, recordings: Sequence[Recording]) -> list[int]:
+        with suppress(InputError):  # a file that cannot be read shows nobody
+            place = Place.of(file)
+            may_be = self._all('SELECT 1 FROM sources WHERE size = ? LIMIT 1', [place.size])
+            same = self.with_content(self.digest_at(place), place) if may_be else []
+            return same or (beginnings_of(place, recordings) if is_video(file) else [])
+        return []
 
     def _places(self, number: int) -> list[Place]:
         query = """SELECT path, listed, size, modified, changed FROM places
             JOIN sources ON source = id WHERE id = ? ORDER BY places.rowid DESC"""
         rows = self._all(query, [number])
         return [Place(os.fsdecode(path), os.fsdecode(listed), *at) for path, listed, *at in rows]
-
-    def _add_places(self, number: int, places: Sequence[Place]) -> None:
-        for path, listed, _, *times in reversed(places):
-            row = number, os.fsencode(path), os.fsencode(listed), *times
-            self._all('INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?, ?)', row)
 
     def _state(self, stored: Place, digest: str | None) -> State:
         try:
@@ -200,11 +227,25 @@ class Footage:
         return 'present' if is_same else 'replaced'
 
 
+def beginnings_of(place: Place, recordings: Sequence[Recording]) -> list[int]:
+    """The numbers of those recordings, sorted by size, that have grown into this file."""
+    shorter = [own for own in recordings if own.size < place.size]
+    digests = _digests(place, [own.size for own in shorter])
+    return [own.number for own, digest in zip(shorter, digests) if own.digest == digest]
+
+
 @lru_cache(maxsize=1024)
 def _digest(place: Place) -> str:
-    """The SHA-256 of as many bytes as the file had. A recording may have grown since."""
+    """Of as many bytes as the file had. A recording may have grown since."""
+    (digest,) = _digests(place, [place.size])
+    return digest
+
+
+def _digests(place: Place, sizes: Sequence[int]) -> Iterator[str]:
+    """The SHA-256 of a file's first bytes, for each of these ascending sizes."""
     digest = hashlib.sha256()
     with blame(place.listed), open(place.path, 'rb') as file:
-        for start in range(0, place.size, _BLOCK_BYTES):
-            digest.update(file.read(min(_BLOCK_BYTES, place.size - start)))
-    return digest.hexdigest()
+        for first, end in pairwise([0, *sizes]):
+            for start in range(first, end, _BLOCK_BYTES):
+                digest.update(file.read(min(_BLOCK_BYTES, end - start)))
+            yield digest.hexdigest()

@@ -45,7 +45,7 @@ class PersonIndex:
         model: str | Path | SearchModel | None = None,
         device: str | None = None,
     ) -> None:
-        self.folder = Path(folder).expanduser()
+        self.folder = Path(folder).expanduser().absolute()
         self._store: Store | None = None
         self._loaded: tuple[object, Gallery] | None = None
         if model is None:

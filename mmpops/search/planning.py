@@ -17,7 +17,7 @@ from mmpops.media.listing import (
 )
 from mmpops.media.video import Video
 from mmpops.progress_bar import progress_bar
-from mmpops.search.footage import Place, Source
+from mmpops.search.footage import Footage, Place, Source, beginnings_of
 from mmpops.search.store import Store
 from mmpops.search.summary import Summary
 
@@ -69,18 +69,23 @@ def plan(store: Store, places: list[Place], asked: Record, summary: Summary) -> 
                 contents.setdefault(store.footage.digest_at(place), []).append(place)
             advance(place.size)
     with store.transaction(write=True):
+        _follow_growth(store.footage, contents)
         jobs = [_job(store, *content, asked, summary) for content in contents.items()]
     return [job for job in jobs if job]
 
 
 def drop_earlier_versions(store: Store, source: Source, number: int) -> int:
-    """Delete what lay at a source's paths before, if it now shows all the people of that.
+    """Delete what lay at a source's paths before, if it has all the bytes or people of that.
 
     Returns how many sources were deleted.
     """
-    earlier = set(store.footage.once_at(place.path for place in source.places)) - {number}
-    gone = (old for old in earlier if store.footage.whereabouts(old)[1] != 'present')
-    store.footage.delete(repeated := [old for old in gone if store.repeats(number, old)])
+    footage, repeated = store.footage, []
+    for old in set(footage.once_at(place.path for place in source.places)) - {number}:
+        if footage.whereabouts(old)[1] != 'present':
+            with suppress(InputError):
+                is_start = source.is_video and footage.began_as(source.places[0], old)
+                repeated += [old] * (is_start or store.repeats(number, old))
+    footage.delete(repeated)
     return len(repeated)
 
 
@@ -92,6 +97,23 @@ def note_gone(store: Store, inputs: Sequence[str | Path], summary: Summary) -> N
     summary.replaced = sorted({paths[0] for paths, state in found if state == 'replaced'})
 
 
+def _follow_growth(footage: Footage, contents: dict[str, list[Place]]) -> None:
+    """A recording that has both grown and moved is sought at its new path from now on."""
+    videos = ((digest, places) for digest, places in contents.items() if _is_video(places))
+    if new := [places for digest, places in videos if not footage.with_content(digest, places[0])]:
+        recordings = footage.recordings()
+        gone = [own for own in recordings if footage.whereabouts(own.number)[1] != 'present']
+        for places in new:
+            with suppress(InputError):  # indexing the file will tell
+                for number in beginnings_of(places[0], gone):
+                    footage.add_places(number, places)
+
+
+def _is_video(places: list[Place]) -> bool:
+    """Where the suffixes of copies differ. FFmpeg reads a picture too, but not the other way."""
+    return any(is_video(place.listed) for place in places)
+
+
 def _job(
     store: Store, digest: str, places: list[Place], asked: Record, summary: Summary
 ) -> Job | None:
@@ -99,7 +121,8 @@ def _job(
     number = _stored(store, digest, places)
     known = [number] if number else footage.once_at(place.path for place in places)
     _, before, complete = footage.described(known[0]) if known else (None, {}, False)
-    defaults = VIDEO_SETTINGS if is_video(places[0].listed) else IMAGE_SETTINGS
+    was_video = number and 'rate' in before
+    defaults = VIDEO_SETTINGS if was_video or _is_video(places) else IMAGE_SETTINGS
     settings = {key: asked.get(key, before.get(key, value)) for key, value in defaults.items()}
     if rotate := asked.get('rotate', before.get('rotate')):
         settings['rotate'] = rotate

@@ -9,7 +9,7 @@ CREATE TABLE {sources} (
 CREATE INDEX sources_by_size ON {sources} (size);
 CREATE TABLE places (
     source INTEGER REFERENCES sources ON DELETE CASCADE, path BLOB, listed BLOB, modified INTEGER,
-    changed INTEGER, UNIQUE (source, path));
+    changed INTEGER, UNIQUE (source, path, listed));
 CREATE INDEX places_by_path ON places (path);
 CREATE INDEX places_as_listed ON places (listed);
 CREATE INDEX places_by_time ON places (modified);

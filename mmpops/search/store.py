@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,18 +99,18 @@ class Store(Database):
     def repeats(self, source: int, earlier: int) -> bool:
         """Whether a source has every sighting of an earlier one, as a grown recording has.
 
-        A video's last picture may be left over, since its interval was not yet whole.
+        If others agree, a video's last picture may differ, since it was not yet whole.
         """
         people = 'SELECT frame, boxes, embeddings FROM pictures JOIN people ON picture = id'
-        count, last = self.progress_of(earlier)
-        for frame, *old in self._db.execute(f'{people} WHERE source = ? AND count', [earlier]):
+        last = self.progress_of(earlier)[1]
+        rows = self._db.execute(f'{people} WHERE source = ? AND count ORDER BY frame', [earlier])
+        for agreed, (frame, *old) in enumerate(rows):
             new = self.all(f'{people} WHERE source = ? AND frame IS ? AND count', (source, frame))
-            may_lack = count > 1 and frame == last and self.progress_of(source)[1] > last
-            if not (_are_among(old, new[0][1:]) if new else may_lack):
-                return False
+            if not (new and _are_among(old, new[0][1:])):
+                return agreed > 0 and frame == last and self.progress_of(source)[1] > last
         return True
 
-    def forget(self, paths: Iterable[str | Path] | None, only_gone: bool = False) -> int:
+    def forget(self, paths: Sequence[str | Path] | None, only_gone: bool = False) -> int:
         """Delete the sources at these paths, and overwrite their bytes.
 
         Returns how many there were. ``only_gone`` spares those whose file is still there.
@@ -121,7 +121,9 @@ class Store(Database):
             self.compact()
             numbers = self._sources() if paths is None else self.footage.under(paths, True)
             if only_gone:
-                numbers = [n for n in numbers if self.footage.whereabouts(n)[1] != 'present']
+                there = {n for path in paths or () for n in self.footage.lying_under(path)}
+                gone = (n for n in numbers if self.footage.whereabouts(n)[1] != 'present')
+                numbers = [number for number in gone if number not in there]
             if numbers:
                 with self.transaction(write=True):
                     self.footage.delete(numbers)

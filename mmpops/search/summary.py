@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from mmpops.errors import InputError
+from mmpops.errors import InputError, some
 from mmpops.media.framing import framing_notes
 from mmpops.media.listing import ignored_notes
-
-_MOST_NAMES = 5
 
 
 @dataclass
@@ -64,9 +62,9 @@ class Summary:
         if self.changed:
             lines.append(f'Changed, and replaced by their new version: {self.changed} of these.')
         if self.replaced:
-            lines.append(f'Replaced by other footage: {_some(self.replaced)}.')
+            lines.append(f'Replaced by other footage: {some(self.replaced)}.')
         if self.missing:
-            lines.append(f'Missing: {_some(self.missing)}.')
+            lines.append(f'Missing: {some(self.missing)}.')
         if self.replaced or self.missing:
             lines.append(
                 'The people of such files stay in the index. If the files have moved, index them '
@@ -74,8 +72,3 @@ class Summary:
             )
         lines += ignored_notes(self.ignored)
         return lines + framing_notes(self.narrow, self.shrunk, self.unfamiliar)
-
-
-def _some(paths: list[str]) -> str:
-    others = len(paths) - _MOST_NAMES
-    return ', '.join(paths[:_MOST_NAMES]) + (f' and {others} more' if others > 0 else '')

@@ -101,6 +101,63 @@ def test_a_grown_or_retagged_file_takes_the_place_of_its_earlier_self(index, foo
     assert [own['pictures'] for own in index.store.summary()] == [1, 1, 4, 4]
 
 
+@pytest.fixture
+def recording(toy_data, tmp_path):
+    """A half-written file, and its bytes once it is whole."""
+    (tmp_path / 'live').mkdir()
+    path = write_video(tmp_path / 'live/rec.ts', pictures_of(toy_data / 'night') * 5)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 2])
+    return path, whole
+
+
+@pytest.mark.parametrize('settings', [{}, dict(rate=3), dict(rotate=180)])
+@pytest.mark.parametrize('name', ['rec.ts', 'done.ts'])
+def test_a_recording_that_grew_is_kept_once(model, recording, tmp_path, name, settings):
+    index, (path, whole) = PersonIndex(tmp_path / 'index', model), recording
+    index.add(path)
+    path.rename(path.with_name(name)).write_bytes(whole)
+    assert index.add(path.parent, **settings).changed == 1
+    assert states(index, path.parent) == [(name, 'present')]
+
+
+def test_forgetting_finds_a_recording_that_grew_and_moved(model, recording, tmp_path):
+    index, (path, whole) = PersonIndex(tmp_path / 'index', model), recording
+    index.add(path)
+    path.write_bytes(whole)
+    moved = path.parent.rename(tmp_path / 'archive')
+    assert [index.forget(moved, gone=True), index.forget(moved)] == [0, 1]
+
+
+def test_what_has_moved_into_a_folder_is_not_gone_from_it(index, footage, tmp_path):
+    moved = footage.rename(tmp_path / 'moved')
+    assert index.forget(moved, gone=True) == 0
+
+
+def test_a_copy_with_a_pictures_suffix_leaves_the_video_whole(index, footage):
+    assert index.add(shutil.copy(footage / 'walk.mp4', footage / 'a.jpg')).pictures == 0
+    index.forget(footage / 'a.jpg')
+    assert index.add(footage).pictures == 4
+
+
+def test_a_file_stays_with_a_folder_that_once_linked_to_it(model, footage, tmp_path):
+    (links := tmp_path / 'links').mkdir()
+    (links / 'camera').symlink_to(footage / 'gate')
+    index = PersonIndex(tmp_path / 'index', model)
+    index.add(links)
+    index.add(footage / 'gate')
+    (links / 'camera').unlink()
+    assert index.forget(links) == 1
+
+
+def test_a_relative_folder_outlasts_a_change_of_directory(model, footage, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    index = PersonIndex('relative', model)
+    monkeypatch.chdir(footage)
+    index.add('gate')
+    assert (tmp_path / 'relative').is_dir() and not (footage / 'relative').exists()
+
+
 def test_a_linked_file_belongs_to_both_of_its_folders(index, footage, toy_data, tmp_path):
     (tmp_path / 'cache').mkdir()
     for folder in ('footage', 'cache'):

@@ -265,7 +265,11 @@ def test_what_is_read_in_part_is_kept_named_and_done(model, toy_data, tmp_path, 
     (footage / 'phone.heic').touch()
     command = 'index', model, footage, '--out', tmp_path / 'index'
     _, out, error = run(capsys, *command)
-    notes = 'cut.mkv: is cut off after 3.2 of 4.0 s', 'damaged: 1 of 4', 'pages.tif: holds 2'
+    notes = (
+        'cut.mkv: is cut off or damaged: 0.8 s',
+        'damaged: 1 of 4',
+        'pages.tif: holds 2',
+    )
     assert all(note in error for note in notes)
     assert '1 .heic' in out and '1 pictures are small and upright' in out
     assert [row[1] for row in contents(Store(tmp_path / 'index')) if row[2] is not None] == [

@@ -8,9 +8,9 @@ import numpy as np
 from mmpops.datasets.frames import FrameStore, StoredFrame
 from mmpops.datasets.readers.identities import sequences_by_name
 from mmpops.datasets.readers.labels import Mark, Picture, Reading, Sheet
-from mmpops.datasets.readers.notes import some
 from mmpops.datasets.records import Scene, Split
 from mmpops.datasets.splitting import evenly
+from mmpops.errors import some
 from mmpops.media.video import Video
 
 

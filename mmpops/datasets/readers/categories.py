@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from shlex import quote
 
-from mmpops.datasets.readers.notes import counted, some
+from mmpops.datasets.readers.notes import counted
 from mmpops.datasets.readers.options import Options
-from mmpops.errors import InputError
+from mmpops.errors import InputError, some
 
 _PERSON_NAMES = ('person', 'pedestrian', 'persons', 'people', 'pedestrians')
 

@@ -12,10 +12,10 @@ from mmpops.datasets.readers.building import (
 )
 from mmpops.datasets.readers.labels import Picture, Reading, Sheet
 from mmpops.datasets.readers.leftovers import notes_on_unread
-from mmpops.datasets.readers.notes import counted, some
+from mmpops.datasets.readers.notes import counted
 from mmpops.datasets.records import Split
 from mmpops.datasets.splitting import cut, make_queries
-from mmpops.errors import InputError
+from mmpops.errors import InputError, some
 
 _FEWEST_IDENTITIES = 2  # to tell apart
 

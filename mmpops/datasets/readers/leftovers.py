@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from mmpops.datasets.readers.labels import Picture
-from mmpops.datasets.readers.notes import counted, some
+from mmpops.datasets.readers.notes import counted
 from mmpops.datasets.readers.sniffing import PACKED, Kind
 from mmpops.datasets.readers.survey import Survey
-from mmpops.errors import InputError
+from mmpops.errors import InputError, some
 from mmpops.media.listing import ignored_notes
 
 _CROP_NAME = re.compile(r'(-1|\d{4})_c\d+(s\d+_\d+_\d+|_f\d+)\.')  # Market-1501's, DukeMTMC's

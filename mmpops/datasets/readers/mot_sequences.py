@@ -8,11 +8,10 @@ from typing import NamedTuple
 from mmpops.datasets.readers.files import find, read_lines
 from mmpops.datasets.readers.labels import Reading
 from mmpops.datasets.readers.locating import nearest
-from mmpops.datasets.readers.notes import some
 from mmpops.datasets.readers.sniffing import Kind
 from mmpops.datasets.readers.subsets import subset_named
 from mmpops.datasets.readers.survey import Survey
-from mmpops.errors import InputError, blame
+from mmpops.errors import InputError, blame, some
 
 
 class MotSequence(NamedTuple):

@@ -1,21 +1,11 @@
 """Counts what a reader leaves out or assumes, and puts it into sentences."""
 
 from collections import Counter
-from collections.abc import Iterable
-
-_NAMES_SHOWN = 5
 
 
 def counted(count: int, noun: str) -> str:
     plural = {'box': 'boxes', 'identity': 'identities'}.get(noun, f'{noun}s')
     return f'{count} {noun if count == 1 else plural}'
-
-
-def some(names: Iterable[object]) -> str:
-    """The first few names, and how many more there are."""
-    texts = list(map(str, names))
-    more = len(texts) - _NAMES_SHOWN
-    return ', '.join(texts[:_NAMES_SHOWN]) + (f' and {more} more' if more > 0 else '')
 
 
 class Tally:
