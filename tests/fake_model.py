@@ -15,6 +15,7 @@ class FakeModel:
 
     domains, embedding_width, can_route, peers = ('day', 'night'), 96, True, Peers()
     classes = None
+    shares_space = False
 
     def __init__(self, folder=Path('fake')):
         self.folder = folder

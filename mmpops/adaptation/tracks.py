@@ -72,10 +72,8 @@ def _stranger_bar(features: np.ndarray, frames: list[np.ndarray]) -> float:
 def _matches(likeness: np.ndarray, least: float) -> Iterator[tuple[int, int]]:
     """The rows and columns of two frames' likeness (n, m) that are each other's best."""
     starts = np.cumsum([0, *likeness.shape])
-    tracker, free = (
-        Tracker(starts, lambda *_: likeness, lambda *_: True, least),
-        np.zeros(starts[2]),
-    )
+    tracker = Tracker(starts, lambda *_: likeness, lambda *_: True, least)
+    free = np.zeros(starts[2])
     for row, own in enumerate(likeness):
         if starts[1] + (best := int(own.argmax())) in tracker.follow(row, 1, free):
             yield row, best

@@ -10,7 +10,7 @@ from mmpops.datasets import read_split
 from mmpops.datasets.check import find_problems
 from mmpops.datasets.turning import size_of, turned_split
 from mmpops.errors import InputError, raise_problems, tell
-from mmpops.evaluation import score
+from mmpops.evaluation import Results, score
 from mmpops.evaluation.running import find_in, results_of, routes_by_camera
 from mmpops.files import Record, check_output
 from mmpops.media.framing import framing_notes, is_narrow
@@ -52,18 +52,17 @@ def evaluate(
     routes = [Route(domain)] * len(split.scenes) if domain else None
     routes = routes_by_camera(opened, upright.scenes) if route_by_camera else routes
     found = find_in(opened, upright, routes)
-    results, sizes = (
-        results_of(opened, upright, found),
-        np.array(list(map(size_of, upright.scenes))),
-    )
+    if cbgm and opened.shares_space:
+        results = Results.collect(upright, found)
+    else:
+        results = results_of(opened, upright, found)
+    sizes = np.array(list(map(size_of, upright.scenes)))
     boxes = turned_boxes(results.boxes, sizes[results.image_index].T, -(rotate or 0))
     results.boxes = boxes.astype(np.float32)
     if out:
         results.save(Path(out))
-    narrow, unfamiliar = (
-        sum(is_narrow(*size) for size in sizes),
-        sum(f.route.unfamiliar for f in found),
-    )
+    narrow = sum(is_narrow(*size) for size in sizes)
+    unfamiliar = sum(own.route.unfamiliar for own in found)
     tell(framing_notes(narrow, 1 / min(own.zoom for own in found), unfamiliar))
     routing = Counter(own.route.domain for own in found)
     scores = score(split, results, cross_camera, coco, cbgm=cbgm)

@@ -28,7 +28,8 @@ class Assessment:
 
     def __post_init__(self) -> None:
         own, remember = self.settings, self.model.shards_stand_alone
-        self.tester = Tester(self.model, own.batch_size, remember, own.one_space)
+        one_space = own.one_space or bool(own.cbgm and self.model.metric is None)
+        self.tester = Tester(self.model, own.batch_size, remember, one_space)
 
     def scores(self, stages: Sequence[Stage], save: bool = True) -> dict[str, Scores]:
         """Test these domains, without telling the model which is which."""

@@ -60,11 +60,13 @@ def rankings(
     """The ranking of each query, for results that are matched to the split."""
     if cbgm and min(cbgm) < 1:
         raise InputError('CBGM needs a positive k1 and k2')
-    if cbgm and results.query_embeddings.ndim == 3 and results.image_bank is not None:
-        # A companion has one embedding, so each query too keeps that of its own scene's route.
-        homes = results.image_bank[[query.scene for query in split.queries]]
-        own = results.query_embeddings[np.arange(len(homes)), homes]
-        results = replace(results, query_embeddings=own)
+    if cbgm and results.query_embeddings.ndim == 3:
+        if len(set(results.domains)) != 1:
+            raise InputError(
+                'CBGM needs one space, but the images went to several domains. Give --cbgm to '
+                '`eval` itself and, for a PoPS+ model, --domain too'
+            )
+        results = replace(results, query_embeddings=results.query_embeddings[:, 0])
     cameras = _camera_numbers(split) if cross_camera else None
     for query, similarities in zip(split.queries, _similarities(results)):
         searched = query.gallery_mask(len(split.scenes))

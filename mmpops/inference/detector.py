@@ -46,7 +46,7 @@ class DetectorModel:
     def __post_init__(self) -> None:
         detector = self.detector.eval()
         self.domains, self.peers = detector.domain_names, TorchPeers()
-        self.classes = detector.classes
+        self.classes, self.shares_space = detector.classes, detector.metric is None
         self.embedding_width = detector.embedding_width if detector.with_reid else 0
         self.can_route = bool(detector.router) or len({d.scale for d in detector.domains}) < 2
 

@@ -54,6 +54,10 @@ class SearchModel(Protocol):
         """C, which is 0 for a model that only detects."""
 
     @property
+    def shares_space(self) -> bool:
+        """Whether it is made to compare embeddings across domains, as PoPS is."""
+
+    @property
     def can_route(self) -> bool:
         """False if its domains need different input sizes, and it cannot tell them apart."""
 

@@ -1,5 +1,7 @@
 """Evaluation and search, through the interface alone."""
 
+import itertools
+
 import numpy as np
 import pytest
 from fake_model import FakeModel
@@ -40,12 +42,15 @@ def test_evaluation_gives_the_similarities_of_a_search(mixed, tmp_path):
         assert [match.similarity for match in found] == pytest.approx(expected, abs=2e-3)
 
 
-def test_context_ranks_a_gallery_of_several_routes_in_one_space(mixed):
-    model = FakeModel()
-    found = find_in(model, mixed, [Route('night'), Route('day')] * 12)
-    both = results_of(model, mixed, found), Results.collect(mixed, found)
-    ours, plain = ([r.similarities for r in rankings(mixed, own, cbgm=(10, 3))] for own in both)
-    assert both[0].query_embeddings.shape[1] == 2 and np.array_equal(ours, plain)
+def test_context_across_domains_needs_a_model_that_shares_one_space(toy_data, tmp_path):
+    model, turns = FakeModel(), itertools.cycle([Route('night'), Route('day')])
+    model.route = lambda pictures: [next(turns) for _ in pictures]
+    with pytest.raises(InputError, match='CBGM needs one space'):
+        evaluate(model, toy_data / 'night', cbgm=(10, 3))
+    model.shares_space = True
+    scores = evaluate(model, toy_data / 'night', cbgm=(10, 3), out=tmp_path / 'results.npz')
+    assert min(scores['routing'].values()) > 0
+    assert Results.load(tmp_path / 'results.npz').query_embeddings.ndim == 2
 
 
 def test_what_is_known_under_its_route_is_not_run_again(mixed):
