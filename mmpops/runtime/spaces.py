@@ -13,7 +13,8 @@ STRANGER_SPREAD = 0.22
 UNFITTED = (0.0, 0.15)
 _PAIRS_TO_OUTWEIGH_TRAINING = 8
 _PEOPLE, _PAIRS = 2000, 8000
-_ROWS_IN_CACHE, _ROWS_A_THREAD = 1024, 2**16
+_VALUES_A_PIECE = 2**18  # with more, BLAS starts threads of its own, and is ten times slower
+_PIECES_A_THREAD = 64
 
 
 class Space(NamedTuple):
@@ -68,17 +69,18 @@ def calibrate(embeddings: np.ndarray, pictures: np.ndarray, prior: Sequence[floa
 
 def _dot(queries: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
     """(Q, C) by (n, C). OpenCV widens float16, in pieces, many times as fast as NumPy does."""
-    if embeddings.dtype != np.float16 or len(embeddings) <= _ROWS_IN_CACHE:
+    if embeddings.dtype != np.float16 or embeddings.size <= _VALUES_A_PIECE:
         return queries @ embeddings.T
     products = np.empty((len(queries), len(embeddings)), np.float32)
+    starts = range(0, len(embeddings), _VALUES_A_PIECE // embeddings.shape[1])
 
     def multiply(first: int) -> None:
-        for start in range(first, min(first + _ROWS_A_THREAD, len(embeddings)), _ROWS_IN_CACHE):
-            piece = slice(start, start + _ROWS_IN_CACHE)
+        for start in starts[first : first + _PIECES_A_THREAD]:
+            piece = slice(start, start + starts.step)
             products[:, piece] = queries @ _widened(embeddings[piece]).T
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(multiply, range(0, len(embeddings), _ROWS_A_THREAD)))
+        list(pool.map(multiply, range(0, len(starts), _PIECES_A_THREAD)))
     return products
 
 
