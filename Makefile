@@ -33,7 +33,7 @@ install: $(VENV)/installed
 $(VENV)/installed: setup.cfg requirements.txt constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(if $(CPU),$(PIP) --no-deps --index-url $(CPU_INDEX) torch torchvision)
-	$(PIP) setuptools
+	$(PIP) --upgrade setuptools
 	$(PIP) --no-build-isolation --editable '.[dev]'
 	$(BIN)/python -c 'import cv2' 2>/dev/null || \
 		$(PIP) --force-reinstall --no-deps opencv-python-headless
