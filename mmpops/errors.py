@@ -56,10 +56,16 @@ def blame(subject: object) -> Iterator[None]:
 
 
 @contextmanager
-def collect(problems: list[str], subject: object) -> Iterator[None]:
-    """Like :func:`blame`, but add the failure to ``problems`` and carry on."""
+def noting(problems: list[str]) -> Iterator[None]:
+    """Add an ``InputError`` from inside to ``problems``, and go on."""
     try:
-        with blame(subject):
-            yield
+        yield
     except InputError as error:
         problems.append(str(error))
+
+
+@contextmanager
+def collect(problems: list[str], subject: object) -> Iterator[None]:
+    """Like :func:`blame`, but add the failure to ``problems`` and carry on."""
+    with noting(problems), blame(subject):
+        yield

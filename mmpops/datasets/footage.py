@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mmpops.datasets.records import Scene, Split
 from mmpops.datasets.splitting import evenly, sequences
-from mmpops.errors import InputError, collect, raise_problems
+from mmpops.errors import InputError, collect, noting, raise_problems
 from mmpops.media.images import image_size, page_notes, rescaled, to_jpeg
 from mmpops.media.listing import suffix_of
 from mmpops.media.video import Video
@@ -22,12 +22,10 @@ _LONGEST_SIDE = 1920
 
 def open_videos(paths: Sequence[Path]) -> tuple[list[Video], list[str]]:
     """The videos that can be read, and why each of the others cannot."""
-    videos, problems = [], []
+    videos, problems = [], list[str]()
     for path in paths:
-        try:
+        with noting(problems):
             videos.append(Video(path))
-        except InputError as error:
-            problems.append(str(error))
     return videos, problems
 
 

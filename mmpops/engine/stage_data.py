@@ -13,7 +13,7 @@ from mmpops.datasets.footage import sample_footage
 from mmpops.datasets.readers import read_split, read_training_data
 from mmpops.datasets.records import Split
 from mmpops.engine.settings import Data, DataSettings
-from mmpops.errors import InputError
+from mmpops.errors import InputError, noting
 from mmpops.scratch import discard, scratch_folder
 
 
@@ -51,15 +51,13 @@ def read_data(
     datasets = list(_datasets(wanted.data, data_root, problems))
     for root, options in datasets:
         options |= dict(classes=classes) if classes else {}
-        try:
+        with noting(problems):
             if 'train' in parts:
                 data.train.append(_training_split(data, wanted, root, options))
                 problems += problems_for_training(data.train[-1], wanted.labelled)
             if 'test' in parts:
                 own_name = root.name if len(datasets) > 1 else name
                 problems += _add_test_split(data, own_name, root, options, wanted.labelled)
-        except InputError as error:
-            problems.append(str(error))
     if wanted.source and 'train' in parts:
         for root, options in _datasets(wanted.source, data_root, problems):
             data.sources.append(read_split(root, 'train', **options))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from mmpops.errors import InputError
+from mmpops.errors import InputError, noting
 from mmpops.files import Record
 from mmpops.media.listing import (
     MEDIA_SUFFIXES,
@@ -54,7 +54,7 @@ def list_inputs(inputs: Sequence[str | Path], summary: Summary) -> list[Place]:
         raise InputError('\n'.join(summary.problems + ignored_notes(summary.ignored)))
     places = {}
     for file in files:
-        with summary.noting_problem():
+        with noting(summary.problems):
             place = Place.of(file)
             places[place.path] = place
     return list(places.values())
@@ -65,7 +65,7 @@ def plan(store: Store, places: list[Place], asked: Record, summary: Summary) -> 
     contents: dict[str, list[Place]] = {}
     with progress_bar('Reading', sum(place.size for place in places)) as advance:
         for place in places:
-            with summary.noting_problem():
+            with noting(summary.problems):
                 contents.setdefault(store.footage.digest_at(place), []).append(place)
             advance(place.size)
     with store.transaction(write=True):

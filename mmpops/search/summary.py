@@ -1,11 +1,9 @@
 """What one call added to an index, and all that the user should hear about it."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from mmpops.errors import InputError, some
+from mmpops.errors import some
 from mmpops.media.framing import framing_notes
 from mmpops.media.listing import ignored_notes
 
@@ -43,13 +41,6 @@ class Summary:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     ignored: Counter[str] = field(default_factory=Counter)
-
-    @contextmanager
-    def noting_problem(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self.problems.append(str(error))
 
     def sentences(self) -> list[str]:
         """All but the ``problems`` and ``notes``."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from mmpops.errors import InputError, blame, raise_problems
+from mmpops.errors import InputError, blame, noting, raise_problems
 from mmpops.files import (
     Record,
     check_domain_name,
@@ -74,12 +74,10 @@ class ModelFiles:
 
     def check_sound(self) -> None:
         """Raise an error that names each damaged shard."""
-        manifest, problems = self.manifest(), []
+        manifest, problems = self.manifest(), list[str]()
         for name in manifest['domains']:
-            try:
+            with noting(problems):
                 tensor_files.read_sound(self.shard(name), manifest['base'])
-            except InputError as error:
-                problems.append(str(error))
         raise_problems(problems)
 
     def fingerprint(self) -> Fingerprint:
