@@ -38,9 +38,7 @@ def describe_scenes(viewer: DetectorModel, scenes: Sequence[Scene], batch_size: 
     def describe(_: list[int], pictures: list[np.ndarray]) -> Tensor:
         return viewer.describe(pictures).cpu()
 
-    rows = run_over(
-        viewer, len(scenes), lambda n: read_scene(scenes[n]), describe, 'Reading', batch_size
-    )
+    rows = run_over(viewer, scenes, read_scene, describe, 'Reading', batch_size)
     return torch.stack(list(rows)).to(viewer.detector.device)
 
 

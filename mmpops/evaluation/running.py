@@ -42,10 +42,7 @@ def find_in(
         known.update(zip(new, found))
         return [known[key] for key in keys]
 
-    scenes = split.scenes
-    return run_over(
-        model, len(scenes), lambda n: read_scene(scenes[n]), find, 'Finding', batch_size
-    )
+    return run_over(model, split.scenes, read_scene, find, 'Finding', batch_size)
 
 
 def embed_in(
@@ -61,8 +58,7 @@ def embed_in(
         found = model.embed(pictures, [boxes[n] for n in numbers], [routes[n] for n in numbers])
         return [own.embeddings for own in found]
 
-    count = len(scenes)
-    return run_over(model, count, lambda n: read_scene(scenes[n]), embed, 'Embedding', batch_size)
+    return run_over(model, scenes, read_scene, embed, 'Embedding', batch_size)
 
 
 def results_of(
@@ -70,7 +66,11 @@ def results_of(
 ) -> Results:
     """As in a search, each route is a space of its own, in which every query is embedded."""
     results = Results.collect(split, found)
-    if not (model.domains and results.query_embeddings.size):
+    if (
+        results.bank_names is None
+        or results.image_bank is None
+        or not results.query_embeddings.size
+    ):
         return results
     queries, homes = results.query_embeddings, np.array([query.scene for query in split.queries])
     by_domain, boxes = {}, _query_boxes(split)
@@ -82,12 +82,12 @@ def results_of(
         for number, embeddings in zip(away, embed_in(model, scenes, own, routes, batch_size)):
             by_domain[domain][homes == number] = embeddings
 
-    spaces, calibrations = sorted({own.route for own in found}), []
-    space_of = np.array([spaces.index(own.route) for own in found])[results.image_index]
-    for number, (domain, _) in enumerate(spaces):
+    spaces, space_of = results.bank_names.tolist(), results.image_bank[results.image_index]
+    calibrations = []
+    for number, domain in enumerate(spaces):
         people = results.embeddings[space_of == number], results.image_index[space_of == number]
         calibrations.append(calibrate(*people, model.strangers_in(domain)))
-    results.query_embeddings = np.stack([by_domain[route.domain] for route in spaces], 1)
+    results.query_embeddings = np.stack([by_domain[domain] for domain in spaces], 1)
     results.bank_calibration = np.stack(calibrations)
     return results
 

@@ -33,21 +33,22 @@ def read_ahead(
 
 def run_over(
     model: SearchModel,
-    count: int,
-    read: Callable[[int], np.ndarray],
+    items: Sequence[R],
+    read: Callable[[R], np.ndarray],
     step: Callable[[list[int], list[np.ndarray]], Iterable[T]],
     label: str,
     batch_size: int = BATCH_SIZE,
 ) -> Sequence[T]:
-    """The model's peers share out ``count`` pictures, and each returns the outputs of all.
+    """The model's peers share out the ``items`` to read, and each returns the outputs of all.
 
     ``step`` gives an output for each of a batch's numbers and pictures.
     """
-    peers = model.peers
+    peers, count = model.peers, len(items)
     own = list(batches(range(count), batch_size))[peers.rank :: peers.size]
     model.expect(count // peers.size)
     outputs: dict[int, T] = {}
-    for numbers, reads in with_progress(read_ahead(read, own), label, len(own)):
+    begun = read_ahead(lambda number: read(items[number]), own)
+    for numbers, reads in with_progress(begun, label, len(own)):
         outputs.update(zip(numbers, step(numbers, [future.result() for future in reads])))
     for share in peers.gather(outputs):
         outputs.update(share)
