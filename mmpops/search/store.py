@@ -119,7 +119,7 @@ class Store(Database):
             raise InputError('name the files or folders to forget, or add --gone')
         with self.writing():
             self.compact()
-            numbers = self._sources() if paths is None else self.footage.under(paths, True)
+            numbers = self._sources() if paths is None else self.footage.under(paths, not only_gone)
             if only_gone:
                 there = {n for path in paths or () for n in self.footage.lying_under(path)}
                 gone = (n for n in numbers if self.footage.whereabouts(n)[1] != 'present')
