@@ -26,8 +26,13 @@ def find_problems(split: Split, keep_frames: bool = True) -> list[str]:
     return problems
 
 
-def problems_for_training(split: Split, needs_boxes: bool) -> list[str]:
+def problems_for_training(split: Split, needs_boxes: bool, takes_crops: bool = False) -> list[str]:
     """Those of :func:`find_problems`, and that there is nothing to learn from."""
+    if split.boxes_given and not takes_crops:
+        return [
+            f'{split.source} holds crops of single people, not scenes, and this model learns from '
+            'whole pictures. Crops can train an embedder: see configs/embedder'
+        ]
     problems = find_problems(split)
     if needs_boxes and not split.num_boxes:
         problems.append(f'{split.source} has no boxes to train on')

@@ -68,8 +68,8 @@ class Query:
         box: (4,) corners.
         targets: (G,) the gallery entries that show the person. A scene may repeat.
         target_boxes: (G, 4) the person in each.
-        gallery: The scenes to search. ``None`` is all but the query's own and ``left_out``.
-        left_out: Scenes too like the query's.
+        gallery: The scenes to search. ``None`` is all but the query's own.
+        left_out: Scenes too like the query's, which are not searched in either case.
     """
 
     scene: int
@@ -83,9 +83,10 @@ class Query:
         """(num_scenes,) true for the scenes to search."""
         mask = np.full(num_scenes, self.gallery is None)
         if self.gallery is None:
-            mask[[self.scene, *self.left_out]] = False
+            mask[self.scene] = False
         else:
             mask[self.gallery] = True
+        mask[list(self.left_out)] = False
         return mask
 
 
@@ -101,6 +102,8 @@ class Split:
         problems: Faulty records that the reader had to leave out.
         classes: For plain detection, the names of the kinds of box. By default all are people.
         notes: What the user should hear although it is no fault, such as rows left out by rule.
+        boxes_given: People are embedded in their true boxes, and detection is not scored. In a
+            crop set, each scene is one person's crop with one box that covers it.
     """
 
     source: Path
@@ -110,6 +113,7 @@ class Split:
     problems: list[str] = field(default_factory=list)
     classes: Sequence[str] | None = None
     notes: list[str] = field(default_factory=list)
+    boxes_given: bool = False
 
     @cached_property
     def appearances(self) -> dict[Hashable, dict[int, np.ndarray]]:

@@ -30,11 +30,14 @@ def score(
 
     Returns:
         ``mAP``, ``top1``, ``top5`` and ``top10`` if there are queries and embeddings.
-        ``det_AP`` and ``det_recall`` if all boxes are known.
+        ``det_AP`` and ``det_recall`` if all boxes are known, and the model had to find them.
     """
     raise_problems(annotation_problems(split))
-    has_boxes = split.all_boxes_known and split.num_boxes
+    has_boxes = split.all_boxes_known and split.num_boxes and not split.boxes_given
     searches = split.queries and results.embeddings.shape[1]
+    if split.boxes_given and (coco or not searches):
+        wanted = 'detection to score' if split.queries else 'query with a match to search for'
+        raise InputError(f'{split.source}: the boxes are given, and there is no {wanted}')
     if not has_boxes and (coco or not searches):
         raise InputError(f'{split.source}: does not have the boxes of all people to score against')
     confident = results.matched_to(split, score_threshold)

@@ -146,10 +146,10 @@ def test_xml_entities_and_python_in_yaml_are_refused(tmp_path):
         read_split(tmp_path / 'b', 'train')
 
 
-def test_crops_are_not_scenes(tmp_path):
-    for person in (1, 2):
-        make.pictures(tmp_path / 'bounding_box_train', 3, f'000{person}_c1s1_{{:06}}_00.jpg')
-    with pytest.raises(InputError, match=r'6 crops of 2 identities.*not scenes'):
+def test_several_crop_sets_are_not_footage(tmp_path):
+    for person, site in enumerate('ab', 1):
+        make.pictures(tmp_path / site / 'bounding_box_train', 3, f'000{person}_c1s1_{{:06}}_00.jpg')
+    with pytest.raises(InputError, match=r'6 crops of 2 identities.*Name the folder'):
         read_split(tmp_path, 'train')
 
 

@@ -90,6 +90,7 @@ def read_training_data(
 def read_without_labels(data: str | Path, **options: Any) -> tuple[Split, list[Path]]:
     """The training pictures of a dataset, with no boxes, and its videos.
 
+    A crop keeps the box that covers it.
     If the annotations cannot be read, that is all footage outside validation and test folders.
     """
     root = Path(data).expanduser()
@@ -100,6 +101,8 @@ def read_without_labels(data: str | Path, **options: Any) -> tuple[Split, list[P
         if not root.is_dir():
             raise
         return _all_footage(Survey(root))
+    if split.boxes_given:
+        return replace(split, scenes=[replace(s, people=[None]) for s in split.scenes]), []
     is_found = any(scene.frame or scene.path.is_file() for scene in split.scenes)
     if not is_found and (split.scenes or split.problems) and root.is_dir():
         return _all_footage(Survey(root))

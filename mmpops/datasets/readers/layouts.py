@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from mmpops.datasets.readers import coco2017, crowdhuman, prw, sysu
+from mmpops.datasets.readers import camera_pairs, coco2017, crowdhuman, market, prw, sysu
 from mmpops.datasets.readers.coco import read_coco
 from mmpops.datasets.readers.cvat import read_cvat
 from mmpops.datasets.readers.fiftyone import read_fiftyone
@@ -63,6 +63,10 @@ _PUBLIC = (
     Public('PRW', prw.is_prw, prw.read_prw),
     Public('CrowdHuman', crowdhuman.is_crowdhuman, crowdhuman.read_crowdhuman),
     Public('COCO', coco2017.is_coco, coco2017.read_coco),
+    Public('CUHK03 crops', camera_pairs.is_cuhk03, camera_pairs.read_cuhk03),
+    Public('VIPeR crops', camera_pairs.is_viper, camera_pairs.read_viper),
+    Public('PRID2011 crops', camera_pairs.is_prid, camera_pairs.read_prid),
+    Public('Market-1501 crops', market.is_market, market.read_market),
 )
 _MOT = Tool('MOTChallenge', Kind.MOT, read_mot)
 # Of several formats in one folder, the first is read.

@@ -85,6 +85,6 @@ def refuse_crops(survey: Survey) -> None:
         of_whom = f' of {counted(len(identities), "identity")}' if identities else ''
         raise InputError(
             f'{survey.root}: holds {counted(len(matches), "crop")}{of_whom}, laid out like '
-            'Market-1501. These are crops of single people, not scenes. Learning and testing '
-            'need the whole pictures that they were cut from'
+            'Market-1501 but not as one set. Name the folder that holds bounding_box_train, or '
+            'the one that holds the crops themselves'
         )
