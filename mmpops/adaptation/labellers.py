@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -92,7 +93,7 @@ class DynamicClustering(Resizable):
         self, model: ContinualDetector, scenes: Sequence[Scene], found: People, scores: np.ndarray
     ) -> None:
         """Renew the boxes, their classes and the hard cases from one round of raw detections."""
-        width = model.roi_head.loss_reid.channels
+        width = model.loss_reid.channels
         rows = self.memory.rows.cpu().numpy().reshape(-1, width)
         stored = People(
             self.scenes.cpu().numpy(), self.boxes.cpu().numpy(), rows[self._target_rows]
@@ -158,10 +159,10 @@ class FootageLabeller(DynamicClustering):
         **kwargs: Of :class:`DynamicClustering`.
     """
 
-    def __init__(self, num_rounds: int = 2, sure_score: float = 0.95, **kwargs: object) -> None:
+    def __init__(self, num_rounds: int = 2, sure_score: float = 0.95, **kwargs: Any) -> None:
         clustering = dict(k1=20, k2=4)
-        defaults = dict(confident_score=0.8, hard_score=None, zoom=1.5, clustering=clustering)
-        super().__init__(**defaults | kwargs)  # type: ignore[arg-type]
+        defaults: dict = dict(confident_score=0.8, hard_score=None, zoom=1.5, clustering=clustering)
+        super().__init__(**defaults | kwargs)
         self.num_rounds, self.sure_score = num_rounds, sure_score
 
     def sees_people(self, scores: np.ndarray) -> bool:

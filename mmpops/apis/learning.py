@@ -5,7 +5,7 @@ import math
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from mmengine import Config
 
@@ -67,7 +67,7 @@ def learn(
         split = turned_split(_checked(split, needs_boxes=False), rotate or 0)
         given = _checked(read_split(pretrain, 'train'), needs_boxes=True) if pretrain else None
         splits = _plan(cfg, folder, name, steps, split, given)
-        _train(build_runner(cfg), folder, splits, overwrite)
+        _train(cast(ContinualRunner, build_runner(cfg)), folder, splits, overwrite)
     finally:
         discard(scratch)
 

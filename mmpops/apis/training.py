@@ -79,7 +79,7 @@ def build_runner(cfg: Config) -> Runner:
         raise InputError(f'{cfg.filename}: has no model')
     load_plugins()
     with blame(cfg.filename):
-        return RUNNERS.build(cfg) if 'runner_type' in cfg else _PlainRunner.from_cfg(cfg)
+        return RUNNERS.build(cfg) if 'runner_type' in cfg else _PlainRunner.from_cfg(cfg)  # type: ignore[arg-type]
 
 
 class _PlainRunner(Runner):

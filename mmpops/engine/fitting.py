@@ -27,7 +27,7 @@ def fit_domain(viewer: DetectorModel, splits: Sequence[Split], batch_size: int) 
     if model.router and model.router.fits_statistics:
         scenes = [scene for split in splits for scene in evenly(split.scenes, MAX_SCENES)]
         model.router.fit(describe_scenes(viewer, scenes, batch_size), domain.signature)
-    if model.metric:
+    if model.metric and domain.metric:
         people = _describe_people(replace(viewer, raw=True), splits, domain.name, batch_size)
         model.metric.fit(*people, domain.metric)
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from mmengine import dist
 from mmengine.hooks import IterTimerHook
 from mmengine.runner import IterBasedTrainLoop, Runner
-from torch import nn
 from torch.utils.data import DataLoader
 
 from mmpops.datasets.loaders import seed_everything
@@ -39,7 +38,7 @@ class StageLoop(IterBasedTrainLoop):
         self._iter, self.loader, self.seed = steps.start, loader, seed
         self.save, self.minutes, self.rounds = save, minutes, rounds
 
-    def run(self) -> nn.Module:
+    def run(self) -> None:
         runner = self.runner
         runner.call_hook('before_train')
         runner.call_hook('before_train_epoch')
@@ -55,12 +54,11 @@ class StageLoop(IterBasedTrainLoop):
                 saved_at = time.monotonic()
         runner.call_hook('after_train_epoch')
         runner.call_hook('after_train')
-        return runner.model
 
     def _step(self) -> None:
         if self._iter in self.rounds:
             self.runner.logger.info(self.rounds[self._iter]())
-            self.dataloader_iterator = iter(self.loader(self._iter))
+            self.dataloader_iterator = iter(self.loader(self._iter))  # type: ignore[assignment]
             for hook in self.runner.hooks:
                 if isinstance(hook, IterTimerHook):
                     hook.t = time.time()  # so that relabelling is not timed as part of the step

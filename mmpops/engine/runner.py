@@ -133,7 +133,7 @@ class ContinualRunner(StageRunner):
             self.model = self.detector = place(MODELS.build(copy.deepcopy(self.cfg.model)))
             if not isinstance(self.model, ContinualDetector):
                 raise TypeError('ContinualRunner needs the type PoPS, SeqNet or DAPS')
-        settings = validated(RunSettings, self.cfg, problems)
+        settings = validated(RunSettings, dict(self.cfg), problems)
         testing = validated(TestSettings, self.cfg.get('testing', {}), problems, 'testing: ')
         names = Counter(_test_sets(stages)).items()
         problems += [f'{count} test sets are named {name}' for name, count in names if count > 1]

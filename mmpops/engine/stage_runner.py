@@ -9,6 +9,7 @@ from functools import partial
 import torch
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel
+from mmengine.optim import OptimWrapper
 from mmengine.runner import Runner
 from torch.utils.data import DataLoader
 
@@ -24,12 +25,15 @@ from mmpops.inference.compiling import compile_if_worthwhile
 from mmpops.inference.detector import DetectorModel
 from mmpops.inference.processes import join_processes, share_batch_statistics
 from mmpops.models import ContinualDetector
+from mmpops.visualization.visualizer import PersonSearchVisualizer
 
 
 class StageRunner(Runner):
     """The base of ``ContinualRunner``, which builds the detector and validates the settings."""
 
     detector: ContinualDetector
+    optim_wrapper: OptimWrapper
+    visualizer: PersonSearchVisualizer
     settings: RunSettings
     testing: TestSettings
 
@@ -37,9 +41,11 @@ class StageRunner(Runner):
         join_processes(self.launcher, **env_cfg.get('dist_cfg', {}))
         super().setup_env(env_cfg)
 
-    def build_logger(self, *args: object, **kwargs: object) -> MMLogger:
+    def build_logger(
+        self, log_level: int | str = 'INFO', log_file: str | None = None, **kwargs: object
+    ) -> MMLogger:
         """MMEngine's pages of start-up details go to the log file alone."""
-        logger = super().build_logger(*args, **kwargs)
+        logger = super().build_logger(log_level, log_file, **kwargs)
         self._console_level = logger.handlers[0].level
         logger.addFilter(lambda record: not str(record.msg).startswith('Exp name'))
         logger.handlers[0].setLevel(max(logging.WARNING, self._console_level))
@@ -69,7 +75,7 @@ class StageRunner(Runner):
         if model.with_reid:
             memories = progress.load_tensors(f'memories-{len(model.domains)}')
             for name, value in (memories or {}).items():
-                setattr(model.roi_head.loss_reid, name, value.to(model.device))
+                setattr(model.loss_reid, name, value.to(model.device))
         seed_everything(self._seed_of(stage))
         settings = own.test_scale or (), data.num_identities, own.queue_size, own.labelled
         model.learn_domain(stage.name, *settings)
@@ -82,7 +88,7 @@ class StageRunner(Runner):
         seed_everything(self._seed_of(stage))
         fit_domain(viewer, splits, self.testing.batch_size)
         if model.with_reid:
-            memories = model.roi_head.loss_reid.state_dict()
+            memories = model.loss_reid.state_dict()
             progress.save_tensors(f'memories-{len(model.domains)}', memories)
 
     def _fit(self, stage: Stage, progress: Progress, teacher: SelfTraining | None = None) -> None:
@@ -155,8 +161,9 @@ class StageRunner(Runner):
         if trained := [weight for weight in routing if weight.requires_grad]:
             wrapper.optimizer.add_param_group(dict(params=trained, lr=own_rate))
         wrapper.initialize_count_status(model, first_step, stage.num_steps)
-        self.param_schedulers = self.build_param_scheduler(stage.schedulers())
+        schedulers = self.param_schedulers = self.build_param_scheduler(stage.schedulers())
+        assert isinstance(schedulers, list)  # as there is one optimiser
         with warnings.catch_warnings():
             warnings.filterwarnings('ignore', 'Detected call of `scheduler.step')
-            for scheduler in self.param_schedulers * first_step:
+            for scheduler in schedulers * first_step:
                 scheduler.step()

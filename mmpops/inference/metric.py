@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from mmengine.evaluator import BaseMetric
 
@@ -32,7 +33,7 @@ class PersonSearchMetric(BaseMetric):
         options: dict | None = None,
         outfile: str | None = None,
         protocol: dict | None = None,
-        **kwargs: object,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.split = read_split(data, 'test', **options or {})

@@ -16,7 +16,7 @@ from mmpops.datasets import Scene, Split
 from mmpops.datasets.dataset import PersonSearchDataset
 from mmpops.models.losses.hybrid_memory import HybridMemory
 
-MODEL = SimpleNamespace(roi_head=SimpleNamespace(loss_reid=SimpleNamespace(channels=16)))
+MODEL = SimpleNamespace(loss_reid=SimpleNamespace(channels=16))
 
 
 def people(scenes, lefts, features):

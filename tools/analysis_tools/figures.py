@@ -3,6 +3,7 @@
 import json
 from argparse import ArgumentParser
 from pathlib import Path
+from typing import cast
 
 import torch
 from matplotlib.figure import Figure
@@ -17,7 +18,7 @@ from mmpops.engine.stages import Stage, plan_stages
 from mmpops.errors import raise_problems
 from mmpops.files import replacing
 from mmpops.inference.detector import DetectorModel
-from mmpops.models import AttributeMatcher, ContinualDetector
+from mmpops.models import AttributeMatcher, ContinualDetector, PoPS
 from mmpops.ownership import MARK
 
 
@@ -40,7 +41,7 @@ def draw_attribute_scores(
     """For each test domain, its mean score on every attribute, in each stage of the backbone."""
     figure = Figure((8, 1.7 * len(stages) + 0.5), layout='constrained')
     signatures = [domain.signature for domain in model.domains]
-    stage_of_block = torch.tensor(model.backbone.stage_of_block)
+    stage_of_block = torch.tensor(cast(PoPS, model).backbone.stage_of_block)
     for stage, axes in zip(stages, figure.subplots(len(stages), squeeze=False).flat):
         split = next(iter(stage.data.test.values()))
         scale = stage.settings.test_scale if resize_first else None

@@ -53,6 +53,7 @@ class ReferencePyramid(nn.Module):
 class PromptedAttention(WindowMSA):
     """Eq. 2: attention over the prompts and a window's tokens. The prompts' outputs are dropped."""
 
+    relative_position_index: Tensor
     prompts: Tensor | None = None  # (B, L, C), normalised
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
@@ -204,7 +205,9 @@ class ReferencePoPS(FasterRCNN):
         f3 = self.trunk(batch, domains)
         levels = self.pyramid(f3)
         rpn, proposals = self.rpn_head.loss_and_predict(
-            levels, samples, self.train_cfg.rpn_proposal
+            levels,
+            samples,
+            self.train_cfg['rpn_proposal'],  # type: ignore[index]
         )
         losses |= rpn | self.roi_head.loss(levels, proposals, samples)
         boxes = [jitter(sample.gt_instances.bboxes, *sample.img_shape) for sample in samples]

@@ -45,6 +45,7 @@ def measure(workload: Workload, training: bool, thorough: bool = True) -> dict[s
     """Milliseconds an image, and peak memory. ``thorough`` adds parts and end-to-end time."""
     if workload.tuned:
         keep_freed_memory()
+    model: Any  # ours or the baseline, with its optimiser as one more part to time
     model, cfg = workload.build()
     if workload.baseline:
         model = ReferencePoPS(model, cfg.model).to('cuda' if ON_GPU else 'cpu')

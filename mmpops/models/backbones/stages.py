@@ -1,7 +1,7 @@
 """Parts of a backbone: SeqNet runs the early stages on images, and the last one on RoIs."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -28,6 +28,8 @@ class ResNetStages(BaseModule):
         init_cfg: ``dict(type='Pretrained', checkpoint=...)`` with a timm hub name, or the path
             or URL of a torchvision, timm or mmpretrain file.
     """
+
+    init_cfg: dict | None
 
     def __init__(
         self,
@@ -67,7 +69,7 @@ class ResNetStages(BaseModule):
         return (x,)
 
 
-def _checkpoint_contexts(block: nn.Module) -> tuple[Any, Any]:
+def _checkpoint_contexts(block: nn.Module) -> tuple[AbstractContextManager, AbstractContextManager]:
     """For the first pass and the second, which must not move the batch statistics again."""
 
     @contextmanager
@@ -88,7 +90,7 @@ class SwinLastStage(BaseModule):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__()
-        self.arguments: Any = dict(kwargs, out_indices=(3,), frozen=False)
+        self.arguments: dict = dict(kwargs, out_indices=(3,), frozen=False)
         self.swin = PromptedSwin(**self.arguments)
         for stage in range(3):
             self.swin.downsample[stage] = nn.Identity()

@@ -1,7 +1,6 @@
 """Swin Transformer with a place for prompts in every block."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from mmengine.model import BaseModule
@@ -15,7 +14,7 @@ from mmpops.models.backbones.windows import WINDOW, windows_of
 from mmpops.models.layers.fast import Conv2d, LayerNorm, Linear
 from mmpops.registry import MODELS
 
-ARCHS: dict[str, dict[str, Any]] = {
+ARCHS: dict[str, dict] = {
     'tiny': dict(embed_dims=96, depths=(2, 2, 6, 2), num_heads=(3, 6, 12, 24)),
     'small': dict(embed_dims=96, depths=(2, 2, 18, 2), num_heads=(3, 6, 12, 24)),
     'base': dict(embed_dims=128, depths=(2, 2, 18, 2), num_heads=(4, 8, 16, 32)),
@@ -72,6 +71,8 @@ class PromptedSwin(BaseModule):
         init_cfg: ``dict(type='Pretrained', checkpoint=...)`` with a timm hub name, or the path
             or URL of a timm, mmpretrain, mmdet or SOLIDER file.
     """
+
+    init_cfg: dict | None
 
     def __init__(
         self,

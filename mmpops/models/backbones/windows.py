@@ -53,12 +53,12 @@ class _Regroup(torch.autograd.Function):
     """Splitting and joining are each other's gradient, so neither needs a scatter."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, windows: Windows, into_windows: bool) -> Tensor:
+    def forward(ctx: Any, x: Tensor, windows: Windows, into_windows: bool) -> Tensor:  # noqa: ANN401
         ctx.inverse = windows, not into_windows
         return _regroup(x, windows, into_windows)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:  # noqa: ANN401
         return _regroup(grad, *ctx.inverse), None, None
 
 

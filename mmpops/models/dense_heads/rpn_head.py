@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from mmdet.models import RPNHead
 from mmdet.models.utils import unpack_gt_instances
+from mmengine import ConfigDict
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -24,23 +25,25 @@ class FastRPNHead(RPNHead):
     anchors alone.
     """
 
+    test_cfg: ConfigDict
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if not self.use_sigmoid_cls or self.reg_decoded_bbox:
             raise ValueError('FastRPNHead needs a sigmoid classifier and a loss on box deltas')
 
     def loss_and_predict(
-        self, x: Sequence[Tensor], batch_data_samples: list, proposal_cfg: Any = None
+        self, x: tuple[Tensor], batch_data_samples: list, proposal_cfg: ConfigDict | None = None
     ) -> tuple[dict[str, Tensor], list[InstanceData]]:
         metas = [sample.metainfo for sample in batch_data_samples]
         with torch.no_grad():
-            scores, offsets = self(x)
+            scores, offsets = self(x)  # type: ignore[misc]  # mmdet declares one list
             proposals = self.predict_by_feat(scores, offsets, metas, proposal_cfg)
         return self.loss(x, batch_data_samples), proposals
 
     def loss(self, x: Sequence[Tensor], batch_data_samples: list) -> dict[str, Tensor]:
         truths, ignored, metas = unpack_gt_instances(batch_data_samples)
-        sizes = [level.shape[2:] for level in x]
+        sizes = [tuple(level.shape[2:]) for level in x]
         anchors, valid = self.get_anchors(sizes, metas, x[0].device)
         *targets, num_samples = self.get_targets(anchors, valid, truths, metas, ignored)
         labels, label_weights, deltas, delta_weights = (torch.cat(part, 1) for part in targets)
@@ -84,12 +87,12 @@ class FastRPNHead(RPNHead):
         deltas = self.rpn_reg(patches).reshape(len(kind), self.num_base_priors, 4)[samples, kind]
         return logits.float(), deltas.float()
 
-    def predict_by_feat(
+    def predict_by_feat(  # type: ignore[override]
         self,
         cls_scores: Sequence[Tensor],
         bbox_preds: Sequence[Tensor],
         batch_img_metas: list[dict],
-        cfg: Any = None,
+        cfg: ConfigDict | None = None,
         rescale: bool = False,
     ) -> list[InstanceData]:
         """Proposals for each image. All but NMS runs on the whole batch at once."""
@@ -117,7 +120,7 @@ class FastRPNHead(RPNHead):
 
 
 def _suppress(
-    boxes: Tensor, logits: Tensor, levels: Tensor, large: Tensor, cfg: Any
+    boxes: Tensor, logits: Tensor, levels: Tensor, large: Tensor, cfg: ConfigDict
 ) -> InstanceData:
     """NMS within each level of one image."""
     keep = large.nonzero().squeeze(1)

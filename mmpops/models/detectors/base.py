@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
-from mmdet.models import TwoStageDetector
+from mmdet.models import RPNHead, StandardRoIHead, TwoStageDetector
 from mmdet.structures import SampleList
-from mmengine import dist
+from mmengine import ConfigDict, dist
 from torch import Tensor, nn
 
 from mmpops.errors import InputError
 from mmpops.models.detectors.domain import Domain
+from mmpops.models.detectors.preprocessor import ScenePreprocessor
 from mmpops.models.layers.fast import use_fast_layers
 from mmpops.models.layers.precision import PRECISIONS, compute_dtype, return_fp32, take_fp32
+from mmpops.models.losses import OIMLoss
 from mmpops.models.metrics import WhitenedMetric
 from mmpops.models.prompts import Prompter
 from mmpops.models.roi_heads import FastRoIExtractor
+from mmpops.models.roi_heads.base import ReIDRoIHead
 from mmpops.models.routers import Router
 from mmpops.registry import MODELS
 from mmpops.runtime.spaces import UNFITTED
@@ -45,6 +48,14 @@ class ContinualDetector(TwoStageDetector):
 
     TRAINING_ONLY: tuple[str, ...] = ('labeller.', 'roi_head.loss_reid.')
 
+    data_preprocessor: ScenePreprocessor
+    backbone: nn.Module
+    neck: nn.Module
+    rpn_head: RPNHead
+    roi_head: StandardRoIHead
+    train_cfg: ConfigDict
+    test_cfg: ConfigDict
+
     def __init__(
         self,
         labeller: dict | None = None,
@@ -63,7 +74,7 @@ class ContinualDetector(TwoStageDetector):
         self.classes, self.precision, self.self_taught = classes, precision, False
         self.base_id: str | None = None
         self.labeller: DynamicClustering = labeller and MODELS.build(labeller)  # type: ignore[assignment]
-        self.prompts: Prompter | None = None
+        self.prompts: Prompter[nn.Module] | None = None
         self.router: Router | None = None
         self.metric: WhitenedMetric | None = None
         self.domains: list[Domain] = nn.ModuleList()  # type: ignore[assignment]
@@ -85,11 +96,17 @@ class ContinualDetector(TwoStageDetector):
 
     @property
     def with_reid(self) -> bool:
-        return hasattr(self.roi_head, 'loss_reid')
+        return isinstance(self.roi_head, ReIDRoIHead)
+
+    @property
+    def loss_reid(self) -> OIMLoss:
+        if not isinstance(self.roi_head, ReIDRoIHead):
+            raise TypeError('the model only detects')
+        return self.roi_head.loss_reid
 
     @property
     def embedding_width(self) -> int:
-        return 2 * self.metric.out_channels if self.metric else self.roi_head.loss_reid.channels
+        return 2 * self.metric.out_channels if self.metric else self.loss_reid.channels
 
     @property
     def domain_names(self) -> list[str]:
@@ -117,14 +134,14 @@ class ContinualDetector(TwoStageDetector):
     def strangers_in(self, name: str) -> Sequence[float]:
         """The mean and spread of their similarity in a domain, as far as training has fitted it."""
         state = self.domains[self.domain_names.index(name)].metric
-        return state.get_buffer('strangers').tolist() if self.metric else UNFITTED
+        return state.strangers.tolist() if state else UNFITTED
 
     def add_domain(self, name: str, scale: Sequence[int]) -> Domain:
         """Append an untrained, frozen domain."""
         if name.casefold() in map(str.casefold, self.domain_names):
             raise InputError(f'the model already has a domain named {name}')
-        signature = self.router.new_signature() if self.router else nn.Module()
-        metric = self.metric.new_state() if self.metric else nn.Module()
+        signature = self.router.new_signature() if self.router else nn.ParameterDict()
+        metric = self.metric.new_state() if self.metric else None
         bank = self.prompts.new_bank() if self.prompts else nn.Module()
         domain = Domain(name, scale, bank, signature, metric)
         self.domains.append(domain.to(self.device).requires_grad_(False))
@@ -145,9 +162,13 @@ class ContinualDetector(TwoStageDetector):
         self.add_domain(name, scale)
         self.self_taught = not labelled
         if self.with_reid:
-            self.roi_head.loss_reid.start_domain(num_identities, queue_size)
+            self.loss_reid.start_domain(num_identities, queue_size)
         if self.labeller:
             self.labeller.reset()
+        self._unfreeze()
+
+    def _unfreeze(self) -> None:
+        """Set up the weights that the newest domain trains."""
 
     def finish_domain(self) -> None:
         self.requires_grad_(False)
@@ -159,7 +180,10 @@ class ContinualDetector(TwoStageDetector):
         if not labelled and not (self.labeller and self.with_reid):
             raise ValueError(f'{type(self).__name__} needs labels in this configuration')
 
-    def predict(
+    def loss(self, images: list[Tensor], samples: SampleList) -> dict[str, Tensor]:  # type: ignore[override]
+        raise NotImplementedError
+
+    def predict(  # type: ignore[override]
         self, images: list[Tensor], samples: SampleList, rescale: bool = True, raw: bool = False
     ) -> SampleList:
         """Set ``pred_instances`` and ``domain`` on each sample. Batch neighbours play no part.

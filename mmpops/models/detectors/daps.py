@@ -1,16 +1,17 @@
 """DAPS: SeqNet trained on a labelled source and an unlabelled target together."""
 
 import copy
-from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from mmdet.structures import SampleList
-from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
 from mmpops.models.detectors.seqnet import SeqNet
 from mmpops.registry import MODELS
+
+if TYPE_CHECKING:
+    from mmpops.adaptation.alignment import DomainAlignment
 
 
 @MODELS.register_module()
@@ -48,7 +49,7 @@ class DAPS(SeqNet):
             labeller['first_epoch'] = None
         super().__init__(labeller=labeller, **kwargs)
         self.alignment_config = alignment if on['alignment'] else None
-        self.alignment: Any = None
+        self.alignment: DomainAlignment | None = None
         self.source_stage: nn.Module | None = None
         self.target_detection_weight = target_detection_weight * on['target_detection']
         self.target_identity_weight = target_identity_weight
@@ -57,8 +58,8 @@ class DAPS(SeqNet):
         if labelled == with_source:
             raise ValueError('DAPS needs a source for a stage with labelled=False, and no other')
 
-    def learn_domain(self, *args: Any, **kwargs: Any) -> None:
-        super().learn_domain(*args, **kwargs)
+    def _unfreeze(self) -> None:
+        super()._unfreeze()
         if self.self_taught and self.alignment_config:
             self.alignment = MODELS.build(self.alignment_config).to(self.device)
             self.source_stage = with_own_batch_norms(self.roi_head.stages[1])
@@ -67,7 +68,7 @@ class DAPS(SeqNet):
         super().finish_domain()
         self.alignment = self.source_stage = None
 
-    def loss(self, images: list[Tensor], samples: SampleList) -> dict[str, Tensor]:
+    def loss(self, images: list[Tensor], samples: SampleList) -> dict[str, Tensor]:  # type: ignore[override]
         """The two domains are separate batches, so that batch statistics never mix them."""
         if not self.self_taught:
             return super().loss(images, samples)
@@ -91,7 +92,7 @@ class DAPS(SeqNet):
     ) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         """All losses but that of identity, then the embeddings (R, C) and rows (R,) for it."""
         losses: dict[str, Tensor] = {}
-        embeddings = torch.zeros(0, self.roi_head.loss_reid.channels, device=self.device)
+        embeddings = torch.zeros(0, self.loss_reid.channels, device=self.device)
         rows = torch.zeros(0, dtype=torch.long, device=self.device)
         # A target image with no pseudo box may well hold people, so it teaches no background.
         taught = [i for i, sample in enumerate(samples) if in_source or len(sample.gt_instances)]
@@ -102,7 +103,7 @@ class DAPS(SeqNet):
         maps = self.extract_feat(self._stack(images, samples))
         proposals = self._training_proposals(maps, samples)
         if taught:
-            own_maps, own = [level[taught] for level in maps], [samples[i] for i in taught]
+            own_maps, own = tuple(level[taught] for level in maps), [samples[i] for i in taught]
             detection, embeddings, rows = self.roi_head.detection_loss(
                 own_maps, [proposals[i] for i in taught], own, stage
             )
@@ -110,23 +111,13 @@ class DAPS(SeqNet):
                 detection |= self._rpn_losses(own_maps, own)
                 losses['loss_detection'] = weight * torch.stack(list(detection.values())).sum()
         if self.alignment:
-            losses |= self._alignment_losses(maps, proposals, samples, stage, in_source)
+            count = self.alignment.num_rois
+            boxes = [own.bboxes[torch.randperm(len(own))[:count]] for own in proposals]
+            described = self.roi_head.describe(maps, boxes, samples, stage)
+            stride = self.roi_head.bbox_roi_extractor.featmap_strides[0]
+            sizes = [[-(-side // stride) for side in sample.img_shape] for sample in samples]
+            losses |= self.alignment(maps[0], sizes, *described, in_source)
         return losses, embeddings, rows
-
-    def _alignment_losses(
-        self,
-        maps: Sequence[Tensor],
-        proposals: list[InstanceData],
-        samples: SampleList,
-        stage: nn.Module | None,
-        in_source: bool,
-    ) -> dict[str, Tensor]:
-        count = self.alignment.num_rois
-        boxes = [own.bboxes[torch.randperm(len(own))[:count]] for own in proposals]
-        images, pooled, embeddings = self.roi_head.describe(maps, boxes, samples, stage)
-        stride = self.roi_head.bbox_roi_extractor.featmap_strides[0]
-        sizes = [[-(-side // stride) for side in sample.img_shape] for sample in samples]
-        return self.alignment(maps[0], sizes, images, pooled, embeddings, in_source)
 
 
 def with_own_batch_norms(module: nn.Module) -> nn.Module:

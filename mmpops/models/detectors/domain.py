@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from torch import nn
 
 from mmpops.files import check_domain_name
+from mmpops.models.metrics.whitened import MetricState
 
 
 class Domain(nn.Module):
@@ -23,8 +24,8 @@ class Domain(nn.Module):
         name: str,
         scale: Sequence[int],
         bank: nn.Module,
-        signature: nn.Module,
-        metric: nn.Module,
+        signature: nn.ParameterDict,
+        metric: MetricState | None,
     ) -> None:
         super().__init__()
         check_domain_name(name)

@@ -7,16 +7,19 @@ from typing import Any
 import torch
 from mmdet.structures import DetDataSample, SampleList
 from mmengine.structures import InstanceData
-from torch import Tensor
+from torch import Tensor, nn
 
+from mmpops.models.backbones import PromptedSwin
 from mmpops.models.detectors.base import ContinualDetector
 from mmpops.models.detectors.dispatch import choose_domains, resize_for
-from mmpops.models.detectors.domain import Domain
 from mmpops.models.detectors.view_cache import ViewCache
 from mmpops.models.layers.fast import use_fast_layers
 from mmpops.models.metrics import WhitenedMetric
+from mmpops.models.metrics.whitened import MetricState
 from mmpops.models.prompts import Prompter
+from mmpops.models.roi_heads import PersonSearchRoIHead
 from mmpops.models.roi_heads.reid_heads import Features
+from mmpops.models.routers import SceneEncoder
 from mmpops.registry import MODELS
 
 
@@ -37,7 +40,8 @@ class PoPS(ContinualDetector):
         **kwargs: Of :class:`ContinualDetector`.
     """
 
-    prompts: Prompter
+    backbone: PromptedSwin
+    prompts: Prompter[nn.Module]
 
     def __init__(
         self,
@@ -49,10 +53,10 @@ class PoPS(ContinualDetector):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        shape = dict(backbone=self.backbone)
+        shape: dict[str, object] = dict(backbone=self.backbone)
         self.prompts = MODELS.build(prompts, default_args=shape)
         scene_encoder = scene_encoder or dict(type='mmpops.SceneEncoder')
-        self.scene_encoder = MODELS.build(scene_encoder, default_args=shape)
+        self.scene_encoder: SceneEncoder = MODELS.build(scene_encoder, default_args=shape)
         shape = dict(channels=self.scene_encoder.channels, num_blocks=len(self.backbone.blocks))
         self.router = MODELS.build(router, default_args=shape) if router else None
         self.metric = MODELS.build(metric) if metric else None
@@ -70,9 +74,8 @@ class PoPS(ContinualDetector):
     def shared_state(self) -> dict[str, Tensor]:
         return self.prompts.state_dict(prefix='prompts.')
 
-    def learn_domain(self, *args: Any, **kwargs: Any) -> None:
+    def _unfreeze(self) -> None:
         """Only the new domain and the prompter's shared weights train."""
-        super().learn_domain(*args, **kwargs)
         self.requires_grad_(False)
         self.prompts.requires_grad_(True)
         self.domains[-1].bank.requires_grad_(True)
@@ -91,29 +94,28 @@ class PoPS(ContinualDetector):
         self.training = mode
         return self
 
-    def loss(self, images: list[Tensor], samples: SampleList) -> dict[str, Tensor]:
+    def loss(self, images: list[Tensor], samples: SampleList) -> dict[str, Tensor]:  # type: ignore[override]
         """The losses of the newest domain, or of the base if there is none."""
         with torch.autocast(self.device.type, enabled=False):  # an optimiser wrapper may turn it on
             scenes, losses = self._scene_losses(images, samples) if self.domains else (None, {})
         features = self._extract(images, samples, scenes, -1 if self.domains else None)
         with self._autocast():
-            features.pyramid = self.neck(self.backbone.normalize(features.maps))
+            levels = self._add_pyramid(features)
             proposal_cfg = self.train_cfg.get('rpn_proposal', self.test_cfg.rpn)
-            rpn_losses, proposals = self.rpn_head.loss_and_predict(
-                features.pyramid, list(map(_as_one_class, samples)), proposal_cfg
-            )
+            truths = list(map(_as_one_class, samples))
+            rpn_losses, proposals = self.rpn_head.loss_and_predict(levels, truths, proposal_cfg)
             memory = self.labeller.memory if self.self_taught else None
             reid = dict(features=features, with_reid=bool(self.domains), memory=memory)
             extra = reid if self.with_reid else {}
-            roi_losses = self.roi_head.loss(features.pyramid, proposals, samples, **extra)
+            roi_losses = self.roi_head.loss(levels, proposals, samples, **extra)
         return rpn_losses | roi_losses | losses
 
-    def predict(
+    def predict(  # type: ignore[override]
         self, images: list[Tensor], samples: SampleList, rescale: bool = True, raw: bool = False
     ) -> SampleList:
         for members, features in self._passes(images, samples, raw):
             with self._autocast():
-                levels = features.pyramid = self.neck(self.backbone.normalize(features.maps))
+                levels = self._add_pyramid(features)
                 proposals = self.rpn_head.predict(levels, members)
                 extra = dict(features=features) if self.with_reid else {}
                 found = self.roi_head.predict(levels, proposals, members, rescale, **extra)
@@ -121,10 +123,12 @@ class PoPS(ContinualDetector):
         return samples
 
     def embed(self, images: list[Tensor], samples: SampleList, raw: bool = False) -> SampleList:
+        if not isinstance(self.roi_head, PersonSearchRoIHead):
+            raise TypeError('the model only detects')
         for members, features in self._passes(images, samples, raw):
             with self._autocast():
                 if self.roi_head.reid_head.reads_pyramid:
-                    features.pyramid = self.neck(self.backbone.normalize(features.maps))
+                    self._add_pyramid(features)
                 self.roi_head.embed_queries(features, members)
         return samples
 
@@ -163,16 +167,12 @@ class PoPS(ContinualDetector):
         images = resize_for(self, chosen, images, samples)
         banks = [index if s.get('prompted', True) else None for s, index in zip(samples, chosen)]
         for group in self.data_preprocessor.groups(images, banks):
-            own, members, bank = (
-                [images[i] for i in group],
-                [samples[i] for i in group],
-                banks[group[0]],
-            )
+            own, members = [images[i] for i in group], [samples[i] for i in group]
+            bank = banks[group[0]]
             features = self._extract(own, members, None if scenes is None else scenes[group], bank)
             if self.metric and bank is not None:
-                features.finish = partial(
-                    _measure, self.metric, own, None if raw else self.domains[bank]
-                )
+                state = None if raw else self.domains[bank].metric
+                features.finish = partial(_measure, self.metric, own, state)
             yield members, features
 
     def _extract(
@@ -193,6 +193,10 @@ class PoPS(ContinualDetector):
             maps = self.backbone.run(x, range(first, max(self.backbone.out_indices) + 1), tunings)
         return Features((), self.backbone, maps, tunings)
 
+    def _add_pyramid(self, features: Features) -> tuple[Tensor]:
+        features.pyramid = levels = self.neck(self.backbone.normalize(features.maps))
+        return levels
+
     def _untuned_stages(self, batch: Tensor, samples: SampleList, count: int) -> Tensor:
         """The map after the first ``count`` stages, which is the same whenever an image recurs."""
 
@@ -208,13 +212,13 @@ class PoPS(ContinualDetector):
 def _measure(
     metric: WhitenedMetric,
     images: list[Tensor],
-    domain: Domain | None,
+    state: MetricState | None,
     index: int,
     boxes: Tensor,
     embeddings: Tensor,
 ) -> Tensor:
     descriptions = metric.describe(embeddings, images[index], boxes)
-    return descriptions if domain is None else metric(descriptions, domain.metric)
+    return metric(descriptions, state) if state else descriptions
 
 
 def _as_one_class(sample: DetDataSample) -> DetDataSample:

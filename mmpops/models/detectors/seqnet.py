@@ -1,6 +1,6 @@
 """SeqNet: every domain trains the whole network."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from mmpops.models.detectors.base import ContinualDetector
 from mmpops.models.detectors.dispatch import choose_domains, resize_for
+from mmpops.models.roi_heads import SeqNetRoIHead
 from mmpops.registry import MODELS
 
 
@@ -23,6 +24,8 @@ class SeqNet(ContinualDetector):
         **kwargs: Of :class:`ContinualDetector`.
     """
 
+    roi_head: SeqNetRoIHead
+
     def __init__(self, weight_by_score: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.weight_by_score = weight_by_score
@@ -33,20 +36,19 @@ class SeqNet(ContinualDetector):
 
     def learn_base(self, num_identities: int, queue_size: int) -> None:
         """Pre-training uses identities too, where its data has them."""
-        self.roi_head.loss_reid.start_domain(num_identities, queue_size)
+        self.loss_reid.start_domain(num_identities, queue_size)
 
-    def learn_domain(self, *args: Any, **kwargs: Any) -> None:
-        super().learn_domain(*args, **kwargs)
+    def _unfreeze(self) -> None:
         for name, weight in self.named_parameters():
             weight.requires_grad_(name not in self._frozen)
 
-    def loss(self, images: list[Tensor], samples: SampleList) -> dict[str, Tensor]:
+    def loss(self, images: list[Tensor], samples: SampleList) -> dict[str, Tensor]:  # type: ignore[override]
         with self._autocast():
             maps = self.extract_feat(self._stack(images, samples))
             proposals = self._training_proposals(maps, samples)
             return self._rpn_losses(maps, samples) | self.roi_head.loss(maps, proposals, samples)
 
-    def predict(
+    def predict(  # type: ignore[override]
         self, images: list[Tensor], samples: SampleList, rescale: bool = True, raw: bool = False
     ) -> SampleList:
         for members, maps in self._passes(images, samples):
@@ -66,7 +68,7 @@ class SeqNet(ContinualDetector):
 
     def _passes(
         self, images: list[Tensor], samples: SampleList
-    ) -> Iterator[tuple[SampleList, Sequence[Tensor]]]:
+    ) -> Iterator[tuple[SampleList, tuple[Tensor]]]:
         """Resize test images, then run the backbone on each group of them."""
         chosen = choose_domains(self, images, samples, None)
         images = resize_for(self, chosen, images, samples)
@@ -77,14 +79,12 @@ class SeqNet(ContinualDetector):
             yield members, maps
 
     @torch.no_grad()
-    def _training_proposals(
-        self, maps: Sequence[Tensor], samples: SampleList
-    ) -> list[InstanceData]:
+    def _training_proposals(self, maps: tuple[Tensor], samples: SampleList) -> list[InstanceData]:
         metas = [sample.metainfo for sample in samples]
-        return self.rpn_head.predict_by_feat(
-            *self.rpn_head(maps), batch_img_metas=metas, cfg=self.train_cfg.rpn_proposal
-        )
+        scores, deltas = self.rpn_head(maps)
+        cfg = self.train_cfg.rpn_proposal
+        return self.rpn_head.predict_by_feat(scores, deltas, batch_img_metas=metas, cfg=cfg)
 
-    def _rpn_losses(self, maps: Sequence[Tensor], samples: SampleList) -> dict[str, Tensor]:
+    def _rpn_losses(self, maps: tuple, samples: SampleList) -> dict[str, Tensor]:
         losses = self.rpn_head.loss(maps, samples)
         return {k: torch.stack(v).sum() if isinstance(v, list) else v for k, v in losses.items()}

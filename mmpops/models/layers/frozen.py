@@ -1,7 +1,7 @@
 """Values that depend on frozen weights alone are computed once."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -27,7 +27,7 @@ def while_frozen(compute: Callable[[], T], weights: Sequence[Tensor], key: Hasha
         forget(weights[0])
         return compute()
     stamp = [(w.data_ptr(), w._version) for w in weights]
-    known: dict[Hashable, tuple[Any, T]] = _values.setdefault(weights[0], {})
+    known: dict[Hashable, tuple[list, T]] = _values.setdefault(weights[0], {})
     if key not in known or known[key][0] != stamp:
         with torch.inference_mode(False):  # training may use the value later
             known[key] = stamp, compute()

@@ -16,13 +16,13 @@ def _bag(table: Tensor, rows: Tensor, weights: Tensor, counts: Tensor) -> Tensor
 
 class _SumRows(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, table: Tensor, rows: Tensor, weights: Tensor, counts: Tensor) -> Tensor:
+    def forward(ctx: Any, table: Tensor, rows: Tensor, weights: Tensor, counts: Tensor) -> Tensor:  # noqa: ANN401
         ctx.save_for_backward(rows, weights, counts)
         ctx.num_rows = len(table)
         return _bag(table.detach(), rows, weights, counts)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:  # noqa: ANN401
         # The transposed sum: it needs no atomic adds and accumulates in fp32.
         rows, weights, counts = ctx.saved_tensors
         order = rows.int().argsort(stable=True)

@@ -1,7 +1,5 @@
 """Which floating-point type a device computes in, and what must stay in fp32."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
@@ -29,23 +27,16 @@ def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if allowed else torch.float32
 
 
-def _to_fp32(tensors: Any) -> Any:
-    return tree_map_only(Tensor, Tensor.float, tensors)
-
-
 def return_fp32(module: nn.Module) -> None:
     """Convert the outputs of a head, because mmdet decodes boxes in their dtype."""
-    module.register_forward_hook(_outputs_to_fp32)
+    module.register_forward_hook(_last_in_fp32)
 
 
 def take_fp32(module: nn.Module) -> None:
     """Convert the inputs of a RoI extractor, because mmdet rounds boxes to their dtype."""
-    module.register_forward_pre_hook(_inputs_to_fp32)
+    module.register_forward_pre_hook(_last_in_fp32)
 
 
-def _outputs_to_fp32(module: nn.Module, inputs: Any, outputs: Any) -> Any:
-    return _to_fp32(outputs)
-
-
-def _inputs_to_fp32(module: nn.Module, inputs: Any) -> Any:
-    return _to_fp32(inputs)
+def _last_in_fp32(module: nn.Module, *passing: tuple) -> tuple:
+    """A hook before a module gets its inputs, and one after it gets its outputs too."""
+    return tree_map_only(Tensor, Tensor.float, passing[-1])

@@ -1,7 +1,6 @@
 """How a PoPS+ domain compares people."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +11,20 @@ from mmpops.registry import MODELS
 from mmpops.runtime.spaces import UNFITTED
 
 _PEOPLE_TO_CALIBRATE = 2000
+
+
+class MetricState(nn.Module):
+    """What a domain keeps of the metric. Its map is all zeros until it is fitted."""
+
+    mean: Tensor
+    projection: Tensor
+    strangers: Tensor
+
+    def __init__(self, channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.register_buffer('mean', torch.zeros(channels))
+        self.register_buffer('projection', torch.zeros(channels, out_channels))
+        self.register_buffer('strangers', torch.tensor(UNFITTED))
 
 
 @MODELS.register_module()
@@ -43,19 +56,14 @@ class WhitenedMetric(nn.Module):
         self.cues, self.out_channels = [channels, colour.CHANNELS], out_channels
         self.shares, self.shrinkage = (1 - colour_weight, colour_weight), shrinkage
 
-    def new_state(self) -> nn.Module:
-        """What a domain keeps. It is all zeros until :meth:`fit`."""
-        state = nn.Module()
-        state.register_buffer('mean', torch.zeros(sum(self.cues)))
-        state.register_buffer('projection', torch.zeros(sum(self.cues), self.out_channels))
-        state.register_buffer('strangers', torch.tensor(UNFITTED))
-        return state
+    def new_state(self) -> MetricState:
+        return MetricState(sum(self.cues), self.out_channels)
 
     def describe(self, embeddings: Tensor, image: Tensor, boxes: Tensor) -> Tensor:
         """Both cues, (n, C), for the boxes (n, 4) of one image and their network embeddings."""
         return torch.cat([embeddings, colour.colour_stripes(image, boxes)], 1)
 
-    def forward(self, descriptions: Tensor, state: Any) -> Tensor:
+    def forward(self, descriptions: Tensor, state: MetricState) -> Tensor:
         """Descriptions (n, C) to unit embeddings (n, 2 x out_channels)."""
         cues = zip(
             (descriptions - state.mean).split(self.cues, 1), state.projection.split(self.cues)
@@ -69,7 +77,7 @@ class WhitenedMetric(nn.Module):
     def _joined(self, cues: Sequence[Tensor]) -> Tensor:
         return torch.cat([share**0.5 * F.normalize(x) for share, x in zip(self.shares, cues)], 1)
 
-    def fit(self, descriptions: Tensor, identities: Tensor, state: Any) -> None:
+    def fit(self, descriptions: Tensor, identities: Tensor, state: MetricState) -> None:
         """Fill ``state`` from descriptions (N, C) and their identities (N,)."""
         identities = identities.unique(return_inverse=True)[1]
         state.mean.copy_(descriptions.mean(0))

@@ -1,7 +1,6 @@
 """What a PoPS+ domain learns."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from torch import Tensor, nn
 
@@ -13,7 +12,7 @@ from mmpops.registry import MODELS
 
 
 @MODELS.register_module()
-class DomainAdapters(Prompter):
+class DomainAdapters(Prompter[nn.ModuleList]):
     """Each domain has a narrow MLP of ``rank`` channels beside the MLP of each tuned block."""
 
     quick_learning_rate = 3e-3
@@ -24,7 +23,7 @@ class DomainAdapters(Prompter):
         super().__init__(backbone, stages=stages)
         self.rank = rank
 
-    def new_bank(self) -> nn.Module:
+    def new_bank(self) -> nn.ModuleList:
         def adapter(width: int) -> nn.Module:
             up = Linear(self.rank, width)
             for weight in up.parameters():  # a new domain starts as the base
@@ -33,6 +32,8 @@ class DomainAdapters(Prompter):
 
         return nn.ModuleList(map(adapter, self.widths.values()))
 
-    def forward(self, scenes: Tensor | None, banks: Sequence[Any], domain: int) -> Tunings:
+    def forward(
+        self, scenes: Tensor | None, banks: Sequence[nn.ModuleList], domain: int
+    ) -> Tunings:
         adapters = dict(zip(self.widths, banks[domain]))
         return [Tuning(adapter=adapters.get(block)) for block in range(len(self.stage_of_block))]

@@ -1,6 +1,7 @@
 """What a domain learns: the first half of a continual method."""
 
 from collections.abc import Iterable, Sequence
+from typing import Generic, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -8,8 +9,10 @@ from torch import Tensor, nn
 from mmpops.models.backbones.block import Tuning
 from mmpops.models.backbones.swin import PromptedSwin, Tunings
 
+Bank = TypeVar('Bank', bound=nn.Module)
 
-class Prompter(nn.Module):
+
+class Prompter(nn.Module, Generic[Bank]):
     """Supplies the backbone's tunings.
 
     Each domain owns a *bank*, which goes into its shard. The prompter's own parameters, if it
@@ -48,11 +51,11 @@ class Prompter(nn.Module):
             if stage in stages
         }
 
-    def new_bank(self) -> nn.Module:
-        """The parameters of one more domain."""
-        return nn.Module()
+    def new_bank(self) -> Bank:
+        """The parameters of one more domain. By default there are none."""
+        return cast(Bank, nn.Module())
 
-    def forward(self, scenes: Tensor | None, banks: Sequence[nn.Module], domain: int) -> Tunings:
+    def forward(self, scenes: Tensor | None, banks: Sequence[Bank], domain: int) -> Tunings:
         """The tunings for a batch of one domain.
 
         Args:
@@ -62,7 +65,7 @@ class Prompter(nn.Module):
         """
         raise NotImplementedError
 
-    def loss(self, scenes: Tensor | None, banks: Sequence[nn.Module]) -> dict[str, Tensor]:
+    def loss(self, scenes: Tensor | None, banks: Sequence[Bank]) -> dict[str, Tensor]:
         """Extra losses while the last of ``banks`` is learned."""
         return {}
 

@@ -13,7 +13,7 @@ from mmpops.registry import MODELS
 
 
 @MODELS.register_module()
-class CodaPrompt(Prompter):
+class CodaPrompt(Prompter[nn.ModuleList]):
     """CODA-P. A component is a prompt P, a key K and an attention vector A.
 
     An image q gets the sum of cos(q * A, K) P, in each block.
@@ -40,7 +40,7 @@ class CodaPrompt(Prompter):
         self.num_components, self.own_only = num_components, own_only
         self.orthogonality_weight = orthogonality_weight
 
-    def new_bank(self) -> nn.Module:
+    def new_bank(self) -> nn.ModuleList:
         def components(width: int) -> nn.Module:
             sizes = dict.fromkeys(('key', 'attention'), self.scene_channels)
             sizes['prompt'] = self.length * width
@@ -49,7 +49,7 @@ class CodaPrompt(Prompter):
 
         return nn.ModuleList(map(components, self.widths.values()))
 
-    def _joined(self, banks: Sequence[Any], domain: int) -> list[list[Tensor]]:
+    def _joined(self, banks: Sequence[nn.ModuleList], domain: int) -> list[list[Tensor]]:
         """For each block, the keys, attention vectors and flat prompts in use."""
         banks = [banks[domain]] if self.own_only else banks
         return [
@@ -57,7 +57,10 @@ class CodaPrompt(Prompter):
             for block in zip(*banks)
         ]
 
-    def forward(self, scenes: Any, banks: Sequence[nn.Module], domain: int) -> Tunings:
+    def forward(
+        self, scenes: Tensor | None, banks: Sequence[nn.ModuleList], domain: int
+    ) -> Tunings:
+        assert scenes is not None
         return self.as_tunings(
             (F.cosine_similarity(scenes[:, None] * attention, key, dim=2) @ prompt).view(
                 len(scenes), self.length, -1
@@ -65,7 +68,7 @@ class CodaPrompt(Prompter):
             for key, attention, prompt in self._joined(banks, domain)
         )
 
-    def loss(self, scenes: Any, banks: Sequence[nn.Module]) -> dict[str, Tensor]:
+    def loss(self, scenes: Tensor | None, banks: Sequence[nn.ModuleList]) -> dict[str, Tensor]:
         errors = [
             (rows @ rows.T - torch.eye(len(rows), device=rows.device)).square().mean()
             for block in self._joined(banks, -1)

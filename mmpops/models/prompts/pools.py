@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmpops.models.backbones.swin import Tunings
-from mmpops.models.prompts.base import Prompter
+from mmpops.models.prompts.base import Bank, Prompter
 from mmpops.registry import MODELS
 
 
@@ -21,19 +21,20 @@ class Pool(nn.Module):
         self.prompts = nn.ParameterList(torch.rand(entries, tokens, width) for width in widths)
 
 
-def _nearest(scenes: Tensor, pools: Sequence[Any], count: int) -> tuple[Tensor, Tensor]:
+def _nearest(scenes: Tensor | None, pools: Sequence[Pool], count: int) -> tuple[Tensor, Tensor]:
     """The cosines and indices (blocks, B, count) of the best entries of the joined pools."""
+    assert scenes is not None
     keys = torch.cat([pool.keys for pool in pools], 1)
     return (F.normalize(scenes) @ F.normalize(keys, dim=2).mT).topk(count)
 
 
-def _select(scenes: Tensor, pools: Sequence[Any], count: int) -> Iterable[Tensor]:
+def _select(scenes: Tensor | None, pools: Sequence[Pool], count: int) -> Iterable[Tensor]:
     """For each block, each image's prompts (B, L, width)."""
     for block, chosen in enumerate(_nearest(scenes, pools, count)[1]):
         yield torch.cat([pool.prompts[block] for pool in pools])[chosen].flatten(1, 2)
 
 
-class _PoolPrompter(Prompter):
+class _PoolPrompter(Prompter[Bank]):
     """Each image takes ``top_k`` entries a block, which make up ``length`` tokens together.
 
     ``key_weight`` is that of the loss that draws keys to scenes.
@@ -50,29 +51,29 @@ class _PoolPrompter(Prompter):
     def new_pool(self, widths: Sequence[int], entries: int) -> Pool:
         return Pool(widths, entries, self.length // self.top_k, self.scene_channels)
 
-    def key_loss(self, scenes: Tensor, pool: Any) -> dict[str, Tensor]:
+    def key_loss(self, scenes: Tensor | None, pool: Pool) -> dict[str, Tensor]:
         """Draws the keys that an image chose, and only those, towards it."""
         cosines, _ = _nearest(scenes, [pool], self.top_k)
         return dict(loss_keys=self.key_weight * (1 - cosines).mean(1).sum())
 
 
 @MODELS.register_module()
-class L2P(_PoolPrompter):
+class L2P(_PoolPrompter[nn.Module]):
     """Learning to Prompt: one pool of ``pool_size`` entries, which every domain trains."""
 
     def __init__(self, pool_size: int = 12, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.pool = self.new_pool(list(self.widths.values()), pool_size)
 
-    def forward(self, scenes: Any, banks: Sequence[nn.Module], domain: int) -> Tunings:
+    def forward(self, scenes: Tensor | None, banks: Sequence[nn.Module], domain: int) -> Tunings:
         return self.as_tunings(_select(scenes, [self.pool], self.top_k))
 
-    def loss(self, scenes: Any, banks: Sequence[nn.Module]) -> dict[str, Tensor]:
+    def loss(self, scenes: Tensor | None, banks: Sequence[nn.Module]) -> dict[str, Tensor]:
         return self.key_loss(scenes, self.pool)
 
 
 @MODELS.register_module()
-class DualPrompt(_PoolPrompter):
+class DualPrompt(_PoolPrompter[Pool]):
     """Shared prompts in the first ``general_stages`` stages, and expert entries in the others.
 
     A domain trains its own experts. At test, an image chooses among those of all domains.
@@ -84,12 +85,12 @@ class DualPrompt(_PoolPrompter):
         self.general = nn.ParameterList(list(self.random_prompts())[:count])
         self.expert_widths = list(self.widths.values())[count:]
 
-    def new_bank(self) -> nn.Module:
+    def new_bank(self) -> Pool:
         return self.new_pool(self.expert_widths, self.top_k)
 
-    def forward(self, scenes: Any, banks: Sequence[nn.Module], domain: int) -> Tunings:
+    def forward(self, scenes: Tensor | None, banks: Sequence[Pool], domain: int) -> Tunings:
         pools = [banks[domain]] if self.training else banks
         return self.as_tunings([*self.general, *_select(scenes, pools, self.top_k)])
 
-    def loss(self, scenes: Any, banks: Sequence[nn.Module]) -> dict[str, Tensor]:
+    def loss(self, scenes: Tensor | None, banks: Sequence[Pool]) -> dict[str, Tensor]:
         return self.key_loss(scenes, banks[-1])

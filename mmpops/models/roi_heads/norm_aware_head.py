@@ -24,13 +24,13 @@ class NormAwareHead(BBoxHead):
     def __init__(
         self, in_channels: Sequence[int] = (1024, 2048), out_channels: int = 256, **kwargs: Any
     ) -> None:
-        shape = dict(in_channels=in_channels[1], roi_feat_size=1, num_classes=1)
+        shape: dict = dict(in_channels=in_channels[1], roi_feat_size=1, num_classes=1)
         super().__init__(with_cls=False, reg_class_agnostic=True, init_cfg=[], **shape, **kwargs)
         self.fc_reg = _normed_linear(in_channels[1], 4)
         self.projections = nn.ModuleList(_normed_linear(c, out_channels // 2) for c in in_channels)
         self.length_to_logit = nn.BatchNorm1d(1)
 
-    def forward(self, before: Tensor, after: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, before: Tensor, after: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
         """Pooled features (R, C) to class scores (R, 2), deltas (R, 4) and unit embeddings.
 
         The background's score is 0, so that a softmax loss equals the binary one on the logit.
@@ -43,8 +43,8 @@ class NormAwareHead(BBoxHead):
 
 
 def _normed_linear(in_channels: int, out_channels: int) -> nn.Module:
-    layers: Any = nn.Sequential(nn.Linear(in_channels, out_channels), nn.BatchNorm1d(out_channels))
+    layers = nn.Linear(in_channels, out_channels), nn.BatchNorm1d(out_channels)
     for layer in layers:
         nn.init.normal_(layer.weight, std=0.01)
         nn.init.zeros_(layer.bias)
-    return layers
+    return nn.Sequential(*layers)

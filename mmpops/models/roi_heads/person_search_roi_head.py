@@ -1,24 +1,23 @@
 """The second stage of a person search model: boxes, and an embedding for each."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import torch
-from mmdet.models import StandardRoIHead
 from mmdet.structures import SampleList
 from mmdet.structures.bbox import bbox2roi
 from mmengine.structures import InstanceData
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
-from mmpops.models.roi_heads.queries import embed_queries, scale_of
-from mmpops.models.roi_heads.reid_heads import Features
+from mmpops.models.losses.hybrid_memory import HybridMemory
+from mmpops.models.roi_heads.base import ReIDRoIHead, scale_of
+from mmpops.models.roi_heads.reid_heads import Features, ReIDHead
 from mmpops.registry import MODELS
 
 
 @MODELS.register_module()
-class PersonSearchRoIHead(StandardRoIHead):
+class PersonSearchRoIHead(ReIDRoIHead[Features]):
     """``StandardRoIHead`` with a re-id branch.
 
     In training, ``gt_instances.person_ids`` holds identities from 0, and -1 for unlabelled
@@ -36,18 +35,18 @@ class PersonSearchRoIHead(StandardRoIHead):
         self, reid_head: dict, loss_reid: dict, jitter_copies: int = 4, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.reid_head = MODELS.build(reid_head)
+        self.reid_head: ReIDHead = MODELS.build(reid_head)
         self.loss_reid = MODELS.build(loss_reid)
         self.jitter_copies = jitter_copies
 
     def loss(
         self,
-        x: Sequence[Tensor],
+        x: tuple[Tensor],
         rpn_results_list: list[InstanceData],
         batch_data_samples: SampleList,
         features: Features | None = None,
         with_reid: bool = True,
-        memory: nn.Module | None = None,
+        memory: HybridMemory | None = None,
     ) -> dict[str, Tensor]:
         """``memory`` takes the place of ``loss_reid``."""
         losses = super().loss(x, rpn_results_list, batch_data_samples)
@@ -63,7 +62,7 @@ class PersonSearchRoIHead(StandardRoIHead):
 
     def predict(
         self,
-        x: Sequence[Tensor],
+        x: tuple[Tensor],
         rpn_results_list: list[InstanceData],
         batch_data_samples: SampleList,
         rescale: bool = False,
@@ -79,11 +78,7 @@ class PersonSearchRoIHead(StandardRoIHead):
         self.embed_queries(features, batch_data_samples)
         return people
 
-    def embed_queries(self, features: Features, samples: SampleList) -> None:
-        embed_queries(partial(self.embed, features), samples)
-
     def embed(self, features: Features, boxes: list[Tensor]) -> list[Tensor]:
-        """For each image, boxes (n, 4) in input pixels to unit fp32 embeddings (n, C)."""
         rois = bbox2roi(boxes)
         if len(rois):
             embeddings = F.normalize(self.reid_head(features, rois).float())

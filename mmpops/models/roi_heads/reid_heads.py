@@ -1,7 +1,7 @@
 """Heads that turn the box of a person into an embedding."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from torch import Tensor, nn
 
@@ -25,9 +25,17 @@ class Features:
 
     pyramid: Sequence[Tensor]
     backbone: PromptedSwin | None = None
-    maps: dict[int, Tensor] | None = None
+    maps: dict[int, Tensor] = field(default_factory=dict)
     tunings: Tunings | None = None
     finish: Callable[[int, Tensor, Tensor], Tensor] | None = None
+
+
+class ReIDHead(nn.Module):
+    reads_pyramid = True
+
+    def forward(self, features: Features, rois: Tensor) -> Tensor:
+        """Rois (R, 5) to embeddings (R, C), not yet of unit length."""
+        raise NotImplementedError
 
 
 def _extractor(
@@ -37,7 +45,7 @@ def _extractor(
 
 
 @MODELS.register_module()
-class SwinStageReIDHead(nn.Module):
+class SwinStageReIDHead(ReIDHead):
     """PoPS's head: the backbone's own stage 4, with its prompts, on RoIs of the raw stage 3.
 
     Args:
@@ -51,8 +59,7 @@ class SwinStageReIDHead(nn.Module):
         self.extractor = _extractor(roi_size, 0, [16])
 
     def forward(self, features: Features, rois: Tensor) -> Tensor:
-        """Rois (R, 5) to embeddings (R, C), not yet of unit length."""
-        if features.backbone is None or features.maps is None:
+        if features.backbone is None:
             raise TypeError('SwinStageReIDHead needs the PoPS detector; use PooledReIDHead')
         images = rois[:, 0].long()
         tunings = features.tunings and [tuning.select(images) for tuning in features.tunings]
@@ -61,7 +68,7 @@ class SwinStageReIDHead(nn.Module):
 
 
 @MODELS.register_module()
-class PooledReIDHead(nn.Module):
+class PooledReIDHead(ReIDHead):
     """A head for any detector with a pyramid: RoIAlign in stripes, then a linear layer.
 
     Args:
@@ -70,8 +77,6 @@ class PooledReIDHead(nn.Module):
         featmap_strides: Of the levels to pool from.
         roi_size: Height and width of a RoI.
     """
-
-    reads_pyramid = True
 
     def __init__(
         self,
@@ -85,6 +90,5 @@ class PooledReIDHead(nn.Module):
         self.projection = nn.Linear(in_channels * roi_size[0] * roi_size[1], out_channels)
 
     def forward(self, features: Features, rois: Tensor) -> Tensor:
-        """Rois (R, 5) to embeddings (R, C), not yet of unit length."""
         pooled = self.extractor(features.pyramid[: self.extractor.num_inputs], rois)
         return self.projection(pooled.flatten(1))

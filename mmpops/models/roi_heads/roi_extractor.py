@@ -1,9 +1,10 @@
 """RoIAlign over a whole pyramid as one sparse sum."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
+from mmcv.ops import RoIAlign
 from mmdet.models import SingleRoIExtractor
 from torch import Tensor
 
@@ -24,9 +25,9 @@ class FastRoIExtractor(SingleRoIExtractor):
         if getattr(self.roi_layers[0], 'pool_mode', None) != 'avg':
             raise ValueError('FastRoIExtractor needs RoIAlign with average pooling')
 
-    def forward(self, feats: Sequence[Tensor], rois: Tensor) -> Tensor:
+    def forward(self, feats: Sequence[Tensor], rois: Tensor) -> Tensor:  # type: ignore[override]
         """Maps (B, C, H, W) and rois (R, 5) to (R, C, h, w), in channels-last memory."""
-        layer = self.roi_layers[0]
+        layer = cast(RoIAlign, self.roi_layers[0])
         bins_y, bins_x = layer.output_size
         if not len(rois):
             return feats[0].new_zeros(0, feats[0].shape[1], bins_y, bins_x)

@@ -1,27 +1,29 @@
 """SeqNet's two heads in a row."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import torch
-from mmdet.models import StandardRoIHead
+from mmdet.models import BBoxHead
+from mmdet.models.task_modules import BaseAssigner, BaseSampler, SamplingResult
 from mmdet.structures import SampleList
 from mmdet.structures.bbox import bbox2roi
+from mmengine import ConfigDict
 from mmengine.model import ModuleList
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.ops import nms
 
-from mmpops.models.roi_heads.queries import embed_queries, scale_of
+from mmpops.models.roi_heads.base import ReIDRoIHead, scale_of
+from mmpops.models.roi_heads.norm_aware_head import NormAwareHead
 from mmpops.registry import MODELS
 
 Maps = Sequence[Tensor]
 
 
 @MODELS.register_module()
-class SeqNetRoIHead(StandardRoIHead):
+class SeqNetRoIHead(ReIDRoIHead[Maps]):
     """``bbox_head`` refines and scores proposals. ``reid_head`` refines them again and embeds them.
 
     Samples and predictions are those of ``PersonSearchRoIHead``. Where a method takes a
@@ -34,6 +36,11 @@ class SeqNetRoIHead(StandardRoIHead):
         final_nms_iou: Of the NMS after the second head.
         **kwargs: Of ``StandardRoIHead``.
     """
+
+    bbox_assigner: BaseAssigner
+    bbox_sampler: BaseSampler
+    reid_head: NormAwareHead
+    train_cfg: ConfigDict
 
     def __init__(
         self,
@@ -93,7 +100,7 @@ class SeqNetRoIHead(StandardRoIHead):
 
     def predict(
         self,
-        x: Maps,
+        x: tuple[Tensor],
         rpn_results_list: list[InstanceData],
         batch_data_samples: SampleList,
         rescale: bool = False,
@@ -113,11 +120,7 @@ class SeqNetRoIHead(StandardRoIHead):
         self.embed_queries(x, samples)
         return results
 
-    def embed_queries(self, x: Maps, samples: SampleList) -> None:
-        embed_queries(partial(self.embed, x), samples)
-
     def embed(self, x: Maps, boxes: list[Tensor]) -> list[Tensor]:
-        """For each image, boxes (n, 4) in input pixels to unit fp32 embeddings (n, C)."""
         embeddings = self._reid_forward(x, bbox2roi(boxes))['embeddings']
         return list(embeddings.split(list(map(len, boxes))))
 
@@ -137,7 +140,7 @@ class SeqNetRoIHead(StandardRoIHead):
         outputs = self.reid_head(_max_pool(before), _max_pool(after))
         return dict(zip(('cls_score', 'bbox_pred', 'embeddings'), outputs))
 
-    def _sample(self, boxes: list[Tensor], samples: SampleList) -> list[Any]:
+    def _sample(self, boxes: list[Tensor], samples: SampleList) -> list[SamplingResult]:
         sampled = []
         for own, sample in zip(boxes, samples):
             candidates, truth = InstanceData(priors=own), sample.gt_instances
@@ -146,7 +149,12 @@ class SeqNetRoIHead(StandardRoIHead):
         return sampled
 
     def _losses(
-        self, name: str, head: Any, rois: Tensor, sampled: list[Any], **outputs: Tensor
+        self,
+        name: str,
+        head: BBoxHead,
+        rois: Tensor,
+        sampled: list[SamplingResult],
+        **outputs: Tensor,
     ) -> dict[str, Tensor]:
         predicted = outputs['cls_score'], outputs['bbox_pred']
         found = head.loss_and_target(*predicted, rois, sampled, self.train_cfg)['loss_bbox']
@@ -154,7 +162,7 @@ class SeqNetRoIHead(StandardRoIHead):
 
     @staticmethod
     def _decode(
-        head: Any, boxes: list[Tensor], outputs: dict[str, Tensor], samples: SampleList
+        head: BBoxHead, boxes: list[Tensor], outputs: dict[str, Tensor], samples: SampleList
     ) -> list[Tensor]:
         """Each image's boxes, moved by a head's deltas, clipped and detached."""
         deltas = outputs['bbox_pred'].detach().split(list(map(len, boxes)))

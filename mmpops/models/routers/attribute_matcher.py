@@ -42,10 +42,10 @@ class AttributeMatcher(Router):
         self.parts = ('prototypes', 'projections') if projections else ('prototypes',)
         self.attribute_weight, self.diversity_weight = attribute_weight, diversity_weight
 
-    def new_signature(self) -> nn.Module:
+    def new_signature(self) -> nn.ParameterDict:
         return nn.ParameterDict({part: torch.rand(self.shape) for part in self.parts})
 
-    def attribute_scores(self, scenes: Tensor, signatures: Sequence[Any]) -> Tensor:
+    def attribute_scores(self, scenes: Tensor, signatures: Sequence[nn.ParameterDict]) -> Tensor:
         """Scenes (B, C) to scores (B, domains, blocks, attributes), in two matrix products."""
 
         def stack() -> tuple[Tensor, Tensor]:
@@ -60,10 +60,10 @@ class AttributeMatcher(Router):
         lengths = torch.inner(scenes.square(), squares).clamp(min=1e-16).sqrt()
         return torch.inner(scenes, directions) / lengths
 
-    def forward(self, scenes: Tensor, signatures: Sequence[Any]) -> Tensor:
+    def forward(self, scenes: Tensor, signatures: Sequence[nn.ParameterDict]) -> Tensor:
         return self.attribute_scores(scenes, signatures).mean((2, 3))
 
-    def loss(self, scenes: Tensor, signature: Any) -> dict[str, Tensor]:
+    def loss(self, scenes: Tensor, signature: nn.ParameterDict) -> dict[str, Tensor]:
         """Both losses are summed over blocks. The attribute loss is a mean over scenes."""
         attraction = (1 - self.attribute_scores(scenes, [signature])).mean(0).sum()
         vectors = F.normalize(torch.cat(list(signature.values())), dim=-1)

@@ -1,7 +1,6 @@
 """How an image's domain is chosen: the second half of a continual method."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from torch import Tensor, nn
 
@@ -24,21 +23,21 @@ class Router(nn.Module):
         super().__init__()
         self.channels, self.num_blocks = channels, num_blocks
 
-    def new_signature(self) -> nn.Module:
+    def new_signature(self) -> nn.ParameterDict:
         raise NotImplementedError
 
-    def forward(self, scenes: Tensor, signatures: Sequence[Any]) -> Tensor:
+    def forward(self, scenes: Tensor, signatures: Sequence[nn.ParameterDict]) -> Tensor:
         """Scenes (B, C) to scores (B, domains). The highest wins."""
         raise NotImplementedError
 
-    def loss(self, scenes: Tensor, signature: Any) -> dict[str, Tensor]:
+    def loss(self, scenes: Tensor, signature: nn.ParameterDict) -> dict[str, Tensor]:
         """Losses for a training batch (B, C) of the signature's domain."""
         raise NotImplementedError
 
-    def fit(self, scenes: Tensor, signature: Any) -> None:
+    def fit(self, scenes: Tensor, signature: nn.ParameterDict) -> None:
         """Fill the signature from all training scenes (N, C) of its domain."""
         raise NotImplementedError
 
-    def is_unfamiliar(self, scene: Tensor, signature: Any) -> bool:
+    def is_unfamiliar(self, scene: Tensor, signature: nn.ParameterDict) -> bool:
         """Whether a scene (C,) is unlike the domain that it was routed to."""
         return False

@@ -33,22 +33,23 @@ class GaussianRouter(Router):
             raise ValueError(f'shrinkage must be above 0 and at most 1, not {shrinkage}')
         self.shrinkage, self.margin = shrinkage, margin
 
-    def new_signature(self) -> nn.Module:
+    def new_signature(self) -> nn.ParameterDict:
         shapes = dict(mean=(self.channels,), covariance=(self.channels,) * 2, radius=())
         return nn.ParameterDict({name: torch.zeros(shape) for name, shape in shapes.items()})
 
-    def fit(self, scenes: Tensor, signature: Any) -> None:
+    def fit(self, scenes: Tensor, signature: nn.ParameterDict) -> None:
         signature['mean'].copy_(scenes.mean(0))
         centred = scenes - signature['mean']
         signature['covariance'].copy_(centred.T @ centred / len(scenes))
         signature['radius'].copy_(centred.square().sum(1).quantile(0.95))
 
-    def forward(self, scenes: Tensor, signatures: Sequence[Any]) -> Tensor:
+    def forward(self, scenes: Tensor, signatures: Sequence[nn.ParameterDict]) -> Tensor:
         """Log-likelihoods, up to a term that is the same for all domains."""
 
         def discriminants() -> tuple[Tensor, Tensor]:
             means = torch.stack([signature['mean'] for signature in signatures]).double()
-            shared: Any = sum(s['covariance'].double() for s in signatures) / len(signatures)
+            covariances = (signature['covariance'].double() for signature in signatures)
+            shared = sum(covariances, means.new_zeros(())) / len(signatures)
             ridge = self.shrinkage * shared.diagonal().mean().clamp(min=1e-12)
             shared = (1 - self.shrinkage) * shared + ridge * torch.eye(len(shared)).to(shared)
             weights = torch.linalg.solve(shared, means.T)
@@ -60,5 +61,5 @@ class GaussianRouter(Router):
         weights, offsets = while_frozen(discriminants, statistics, 'discriminants')
         return scenes.double() @ weights + offsets
 
-    def is_unfamiliar(self, scene: Tensor, signature: Any) -> bool:
+    def is_unfamiliar(self, scene: Tensor, signature: nn.ParameterDict) -> bool:
         return bool((scene - signature['mean']).square().sum() > self.margin * signature['radius'])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -20,18 +21,17 @@ class KMeansRouter(Router):
         super().__init__(**kwargs)
         self.num_centres = num_centres
 
-    def new_signature(self) -> nn.Module:
-        signature = nn.Module()
-        signature.register_buffer('centres', torch.zeros(self.num_centres, self.channels))
-        return signature
+    def new_signature(self) -> nn.ParameterDict:
+        centres = torch.zeros(self.num_centres, self.channels)
+        return nn.ParameterDict(dict(centres=centres)).requires_grad_(False)
 
-    def fit(self, scenes: Tensor, signature: Any) -> None:
+    def fit(self, scenes: Tensor, signature: nn.ParameterDict) -> None:
         from sklearn.cluster import KMeans
 
         count = min(self.num_centres, len(scenes))
         centres = KMeans(count, n_init=4, random_state=0).fit(scenes.cpu().numpy()).cluster_centers_
-        signature.centres.copy_(torch.from_numpy(centres)[torch.arange(self.num_centres) % count])
+        signature['centres'].copy_(torch.from_numpy(centres[np.arange(self.num_centres) % count]))
 
-    def forward(self, scenes: Tensor, signatures: Sequence[Any]) -> Tensor:
-        centres = torch.cat([signature.centres for signature in signatures])
+    def forward(self, scenes: Tensor, signatures: Sequence[nn.ParameterDict]) -> Tensor:
+        centres = torch.cat([signature['centres'] for signature in signatures])
         return -torch.cdist(scenes, centres).unflatten(1, (len(signatures), -1)).amin(2)
