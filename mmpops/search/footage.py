@@ -43,11 +43,15 @@ class Place(NamedTuple):
 
 
 class Source(NamedTuple):
-    """One content, the places that hold it, and the settings that it is indexed with."""
+    """One content, the places that hold it, and the settings that it is indexed with.
+
+    ``copies`` counts its places but the first, if the content is new to the index.
+    """
 
     digest: str
     places: Sequence[Place]
     settings: Record
+    copies: int = 0
 
     @property
     def path(self) -> str:
@@ -79,6 +83,7 @@ class Footage:
 
     def __init__(self, database: Database) -> None:
         self._all, self._folder = database.all, database.folder
+        self._starts: set[tuple[Place, str]] = set()  # files, and digests that they begin with
 
     def digest_at(self, place: Place) -> str:
         """The file is read only if it is not known to be unchanged."""
@@ -107,7 +112,16 @@ class Footage:
     def began_as(self, place: Place, number: int) -> bool:
         """Whether a file starts with all the bytes of a source."""
         query = 'SELECT size, digest, id FROM sources WHERE id = ?'
-        return bool(beginnings_of(place, [Recording(*self._all(query, [number])[0])]))
+        old = Recording(*self._all(query, [number])[0])
+        return (place, old.digest) in self._starts or bool(self.beginnings_of(place, [old]))
+
+    def beginnings_of(self, place: Place, recordings: Sequence[Recording]) -> list[int]:
+        """The numbers of those recordings, sorted by size, that have grown into this file."""
+        shorter = [own for own in recordings if own.size < place.size]
+        digests = _digests(place, [own.size for own in shorter])
+        starts = [own for own, digest in zip(shorter, digests) if own.digest == digest]
+        self._starts.update((place, own.digest) for own in starts)
+        return [own.number for own in starts]
 
     def once_at(self, paths: Iterable[str]) -> list[int]:
         """The sources that have lain at these paths, the latest first."""
@@ -207,7 +221,7 @@ class Footage:
             place = Place.of(file)
             may_be = self._all('SELECT 1 FROM sources WHERE size = ? LIMIT 1', [place.size])
             same = self.with_content(self.digest_at(place), place) if may_be else []
-            return same or (beginnings_of(place, recordings) if is_video(file) else [])
+            return same or (self.beginnings_of(place, recordings) if is_video(file) else [])
         return []
 
     def _places(self, number: int) -> list[Place]:
@@ -225,13 +239,6 @@ class Footage:
         except InputError:
             return 'missing'
         return 'present' if is_same else 'replaced'
-
-
-def beginnings_of(place: Place, recordings: Sequence[Recording]) -> list[int]:
-    """The numbers of those recordings, sorted by size, that have grown into this file."""
-    shorter = [own for own in recordings if own.size < place.size]
-    digests = _digests(place, [own.size for own in shorter])
-    return [own.number for own, digest in zip(shorter, digests) if own.digest == digest]
 
 
 @lru_cache(maxsize=1024)

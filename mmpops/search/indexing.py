@@ -46,6 +46,7 @@ class Update(NamedTuple):
 
     def count_in(self, summary: Summary) -> None:
         summary.files += self.complete
+        summary.recognised += self.complete * self.source.copies
         summary.notes += [f'{self.source.path}: {note}' for note in self.notes]
         for picture, narrow, shrunk in self.seen:
             summary.pictures += 1

@@ -17,7 +17,7 @@ from mmpops.media.listing import (
 )
 from mmpops.media.video import Video
 from mmpops.progress_bar import progress_bar
-from mmpops.search.footage import Footage, Place, Source, beginnings_of
+from mmpops.search.footage import Footage, Place, Source
 from mmpops.search.store import Store
 from mmpops.search.summary import Summary
 
@@ -105,7 +105,7 @@ def _follow_growth(footage: Footage, contents: dict[str, list[Place]]) -> None:
         gone = [own for own in recordings if footage.whereabouts(own.number)[1] != 'present']
         for places in new:
             with suppress(InputError):  # indexing the file will tell
-                for number in beginnings_of(places[0], gone):
+                for number in footage.beginnings_of(places[0], gone):
                     footage.add_places(number, places)
 
 
@@ -131,8 +131,7 @@ def _job(
         footage.delete([number])
         number = None
     if not number:
-        summary.recognised += len(places) - 1
-        return Job(source)
+        return Job(source._replace(copies=len(places) - 1))
     new_paths = footage.found_at(number, source)
     summary.recognised += new_paths
     if settings != before:

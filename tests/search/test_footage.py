@@ -14,6 +14,7 @@ from PIL import Image
 
 from mmpops.errors import InputError
 from mmpops.search import PersonIndex
+from mmpops.search.footage import _digests
 from mmpops.search.store import Store
 
 
@@ -56,6 +57,29 @@ def test_a_copy_stands_in_for_its_original(index, footage, tmp_path):
     for name in ('a.png', 'b.png'):
         (tmp_path / name).unlink()
     assert states(index, footage)[0] == ('gate/1.PNG', 'present')
+
+
+@pytest.mark.parametrize('suffix', ['.jpg', '.mp4'])
+def test_copies_count_only_once_they_are_read(model, footage, tmp_path, suffix):
+    (folder := tmp_path / 'copies').mkdir()
+    index = PersonIndex(tmp_path / 'index', model)
+    for name in 'ab':
+        (folder / f'{name}{suffix}').write_bytes(b'not footage')
+    summary = index.add(folder)
+    assert summary.problems and (summary.files, summary.recognised) == (0, 0)
+    for name in 'ab':
+        sound = footage / ('walk.mp4' if suffix == '.mp4' else 'gate/1.PNG')
+        shutil.copy(sound, folder / f'{name}{suffix}')
+    summary = index.add(folder)
+    assert (summary.problems, summary.files, summary.recognised) == ([], 1, 1)
+
+
+def test_the_command_fails_on_copies_of_an_unreadable_file(plus_run, tmp_path, capsys):
+    files = [tmp_path / 'a.jpg', tmp_path / 'b.jpg']
+    for file in files:
+        file.write_bytes(b'not a picture')
+    status, _, errors = run(capsys, 'index', plus_run / 'model', *files, '--out', tmp_path / 'out')
+    assert status and 'no file could be read' in errors
 
 
 def test_forgetting_goes_by_content(index, footage, tmp_path):
@@ -109,6 +133,21 @@ def recording(toy_data, tmp_path):
     whole = path.read_bytes()
     path.write_bytes(whole[: len(whole) // 2])
     return path, whole
+
+
+def test_the_start_of_a_grown_recording_is_hashed_once(model, recording, tmp_path, monkeypatch):
+    index, (path, whole) = PersonIndex(tmp_path / 'index', model), recording
+    index.add(path)
+    path.rename(path.with_name('done.ts')).write_bytes(whole)
+    hashed = []
+
+    def counted(place, sizes):
+        hashed.extend(sizes)
+        return _digests(place, sizes)
+
+    monkeypatch.setattr('mmpops.search.footage._digests', counted)
+    assert index.add(path.parent).changed == 1
+    assert hashed == [len(whole), len(whole) // 2]
 
 
 @pytest.mark.parametrize('settings', [{}, dict(rate=3), dict(rotate=180)])
