@@ -32,30 +32,20 @@ def config_folder(package: str = 'mmpops') -> Path:
 
 
 def _read_configs(module: Any) -> None:
-    _resolve_package_configs(module)
-    _accept_byte_order_marks(module)
-
-
-def _accept_byte_order_marks(module: Any) -> None:
-    """Windows tools begin a file with one. Python accepts it, but MMEngine does not."""
-
-    def open_config(file: Any, mode: str = 'r', encoding: str | None = None) -> Any:
-        return open(file, mode, encoding='utf-8-sig' if mode == 'r' else encoding)
-
-    module.open = open_config
-
-
-def _resolve_package_configs(module: Any) -> None:
-    """``mmdet::`` bases need ``pkg_resources``, now gone, and ``mmpops::`` is unknown upstream."""
     resolve = module.Config._get_cfg_path
 
     def get_cfg_path(path: str, filename: str) -> tuple[str, str | None]:
+        """``mmdet::`` needs ``pkg_resources``, now gone, and ``mmpops::`` is unknown upstream."""
         package, _, relative = path.partition('::')
         if package in ('mmpops', 'mmdet', 'mmpretrain'):
             return str(config_folder(package) / relative), package
         return resolve(path, filename)
 
-    module.Config._get_cfg_path = staticmethod(get_cfg_path)
+    def open_config(file: Any, mode: str = 'r', encoding: str | None = None) -> Any:
+        """Windows tools write a byte order mark. Python accepts it, but MMEngine does not."""
+        return open(file, mode, encoding='utf-8-sig' if mode == 'r' else encoding)
+
+    module.Config._get_cfg_path, module.open = staticmethod(get_cfg_path), open_config
 
 
 def allowing_log_history() -> AbstractContextManager:

@@ -73,6 +73,7 @@ class PromptedSwin(BaseModule):
     """
 
     init_cfg: dict | None
+    prompts: nn.Module | None
 
     def __init__(
         self,
@@ -94,7 +95,7 @@ class PromptedSwin(BaseModule):
         self.channels = [shape['embed_dims'] * 2**stage for stage in range(4)]
         self.stage_of_block = [s for s, depth in enumerate(shape['depths']) for _ in range(depth)]
         self.out_indices = tuple(out_indices)
-        self.frozen, self.pad_small_map, self.with_cp = frozen, pad_small_map, with_cp
+        self.pad_small_map, self.with_cp = pad_small_map, with_cp
 
         self.downsample = nn.ModuleList(
             [PatchEmbedding(self.channels[0]), *map(PatchMerging, self.channels[1:])]
@@ -107,13 +108,9 @@ class PromptedSwin(BaseModule):
         self.norms = nn.ModuleDict(
             {str(stage): LayerNorm(self.channels[stage]) for stage in sorted({*out_indices, 3})}
         )
-        self.prompts = prompts and MODELS.build(prompts, default_args=dict(backbone=self))
-        self.freeze_pretrained()
-
-    def freeze_pretrained(self) -> None:
-        """Apply ``frozen``."""
+        self.prompts = MODELS.build(prompts, default_args=dict(backbone=self)) if prompts else None
         for module in (self.downsample, self.blocks, self.norms['3']):
-            module.requires_grad_(not self.frozen)
+            module.requires_grad_(not frozen)
 
     def init_weights(self) -> None:
         if self.init_cfg:

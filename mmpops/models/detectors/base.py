@@ -13,7 +13,7 @@ from mmpops.errors import InputError
 from mmpops.models.detectors.domain import Domain
 from mmpops.models.detectors.preprocessor import ScenePreprocessor
 from mmpops.models.layers.fast import use_fast_layers
-from mmpops.models.layers.precision import PRECISIONS, compute_dtype, return_fp32, take_fp32
+from mmpops.models.layers.precision import PRECISIONS, compute_dtype, in_fp32
 from mmpops.models.losses import OIMLoss
 from mmpops.models.metrics import WhitenedMetric
 from mmpops.models.prompts import Prompter
@@ -80,10 +80,11 @@ class ContinualDetector(TwoStageDetector):
         self.domains: list[Domain] = nn.ModuleList()  # type: ignore[assignment]
 
         use_fast_layers(self)
-        return_fp32(self.rpn_head)
-        return_fp32(self.roi_head.bbox_head)
+        # mmdet decodes boxes in the dtype of a head's outputs, and rounds them to that of the maps.
+        self.rpn_head.register_forward_hook(in_fp32)
+        self.roi_head.bbox_head.register_forward_hook(in_fp32)
         if not isinstance(self.roi_head.bbox_roi_extractor, FastRoIExtractor):
-            take_fp32(self.roi_head.bbox_roi_extractor)
+            self.roi_head.bbox_roi_extractor.register_forward_pre_hook(in_fp32)
 
     @property
     def device(self) -> torch.device:

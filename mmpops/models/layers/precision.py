@@ -27,16 +27,6 @@ def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if allowed else torch.float32
 
 
-def return_fp32(module: nn.Module) -> None:
-    """Convert the outputs of a head, because mmdet decodes boxes in their dtype."""
-    module.register_forward_hook(_last_in_fp32)
-
-
-def take_fp32(module: nn.Module) -> None:
-    """Convert the inputs of a RoI extractor, because mmdet rounds boxes to their dtype."""
-    module.register_forward_pre_hook(_last_in_fp32)
-
-
-def _last_in_fp32(module: nn.Module, *passing: tuple) -> tuple:
-    """A hook before a module gets its inputs, and one after it gets its outputs too."""
+def in_fp32(module: nn.Module, *passing: tuple) -> tuple:
+    """A hook that converts a module's inputs if it runs before it, and its outputs if after."""
     return tree_map_only(Tensor, Tensor.float, passing[-1])
