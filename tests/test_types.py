@@ -6,10 +6,13 @@ from helpers import ROOT
 
 HEADER = """\
 import torch
+from mmpops.engine.loop import StageLoop
 from mmpops.engine.runner import ContinualRunner
 from mmpops.models import DAPS, ContinualDetector, GaussianRouter, PoPS
 
-def use(model: ContinualDetector, pops: PoPS, daps: DAPS, runner: ContinualRunner) -> None:
+def use(
+    model: ContinualDetector, pops: PoPS, daps: DAPS, runner: ContinualRunner, loop: StageLoop
+) -> None:
     model.learn_domain('park', (640, 480), 10, 5)
     runner.detector.eval().route(torch.zeros(1, 8))
 """
@@ -25,6 +28,7 @@ MISTAKES = {
     "daps.learn_domain('park', (640, 480), 10, 5, labeled=False)": 'call-arg',
     'pops.prompts(None, [], domain=None)': 'arg-type',
     'GaussianRouter(channels=8)(torch.zeros(1, 8), [model.domains[0].bank])': 'list-item',
+    'print(loop.runner.detecter)': 'attr-defined',
     'runner.prepare(1)': 'arg-type',
     'runner.call_hook(1)': 'arg-type',
 }

@@ -12,6 +12,7 @@ from mmpops.errors import InputError
 from mmpops.evaluation.running import embed_in, find_in
 from mmpops.inference.detector import DetectorModel
 from mmpops.inference.processes import share_batch_statistics
+from mmpops.models import DAPS
 from mmpops.runtime.model import Route
 
 
@@ -34,7 +35,7 @@ class SelfTraining:
         self.domain = self.model.domains[-1]
         self.images = Split(self.targets[0].source, [s for t in self.targets for s in t.scenes])
         self._has_boxes = bool(self.images.num_boxes)
-        if alignment := getattr(self.model, 'alignment', None):
+        if isinstance(self.model, DAPS) and (alignment := self.model.alignment):
             alignment.set_sizes(sum(len(s.scenes) for s in self.sources), len(self.images.scenes))
 
     def remember_source(self) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 from mmengine import dist
 from mmengine.hooks import IterTimerHook
@@ -10,6 +11,9 @@ from torch.utils.data import DataLoader
 
 from mmpops.datasets.loaders import seed_everything
 from mmpops.errors import InputError
+
+if TYPE_CHECKING:
+    from mmpops.engine.stage_runner import StageRunner
 
 
 class StageLoop(IterBasedTrainLoop):
@@ -24,9 +28,11 @@ class StageLoop(IterBasedTrainLoop):
         rounds: For some steps, what renews the labels before them. It returns a line to log.
     """
 
+    runner: 'StageRunner'
+
     def __init__(
         self,
-        runner: Runner,
+        runner: 'StageRunner',
         loader: Callable[[int], DataLoader],
         steps: range,
         seed: int,
