@@ -20,12 +20,14 @@ def _child(parent: root.Registry, *locations: str) -> root.Registry:
     )
 
 
-RUNNERS = _child(root.RUNNERS, 'mmpops.engine.runner')
+RUNNERS = _child(root.RUNNERS, 'mmpops.engine.runner', 'mmpops.engine.embedder_runner')
 MODELS = _child(
     root.MODELS, 'mmpops.models', 'mmpops.adaptation.alignment', 'mmpops.adaptation.labellers'
 )
 DATASETS = _child(root.DATASETS, 'mmpops.datasets.dataset')
-TRANSFORMS = _child(root.TRANSFORMS, 'mmpops.datasets.transforms')
+TRANSFORMS = _child(
+    root.TRANSFORMS, 'mmpops.datasets.transforms', 'mmpops.datasets.crop_transforms'
+)
 METRICS = _child(root.METRICS, 'mmpops.inference.metric')
 VISUALIZERS = _child(root.VISUALIZERS, 'mmpops.visualization.visualizer')
 

@@ -1,4 +1,4 @@
-"""Files to records. Only ``dataset``, ``transforms`` and ``loaders`` import torch."""
+"""Files to records. Only the datasets, transforms and loaders import torch."""
 
 from mmpops.datasets.readers import read_split
 from mmpops.datasets.records import Query, Scene, Split

@@ -2,15 +2,14 @@
 
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Protocol
 
 import numpy as np
 import torch
 from mmengine import dist
 from mmengine.dataset import pseudo_collate
 from torch.utils.data import DataLoader, Dataset
-
-from mmpops.datasets.dataset import PersonSearchDataset
 
 
 def seed_everything(*key: int) -> None:
@@ -38,17 +37,25 @@ class StepSampler:
         return -(-self.size // self.batch_size)
 
     def __iter__(self) -> Iterator[list[tuple[int, tuple[int, ...]]]]:
-        rank, world_size = dist.get_dist_info()
         epoch, start = divmod(self.first_step, len(self))
         while True:
-            order = np.random.default_rng([self.seed, epoch]).permutation(self.size)
+            order = self.order(np.random.default_rng([self.seed, epoch]))
             for step in range(start, len(self)):
                 places = range(step * self.batch_size, (step + 1) * self.batch_size)
                 yield [
                     (int(order[place % self.size]), (self.seed, epoch, place))
-                    for place in places[rank::world_size]
+                    for place in self.share(places)
                 ]
             epoch, start = epoch + 1, 0
+
+    def order(self, random: np.random.Generator) -> np.ndarray:
+        """The indices (size,) of one epoch."""
+        return random.permutation(self.size)
+
+    def share(self, places: range) -> range:
+        """This process's part of a batch."""
+        rank, world_size = dist.get_dist_info()
+        return places[rank::world_size]
 
 
 class PairedSampler:
@@ -67,10 +74,19 @@ class PairedSampler:
             yield source + [(index + self.source.size, key) for index, key in target]
 
 
+class Items(Protocol):
+    @property
+    def metainfo(self) -> dict: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int) -> dict: ...
+
+
 class _Seeded(Dataset):
     """Augments each item from its own seed, whichever worker loads it."""
 
-    def __init__(self, dataset: PersonSearchDataset) -> None:
+    def __init__(self, dataset: Items) -> None:
         self.dataset, self.metainfo = dataset, dataset.metainfo
 
     def __len__(self) -> int:
@@ -82,7 +98,10 @@ class _Seeded(Dataset):
 
 
 def training_loader(
-    dataset: PersonSearchDataset, sampler: StepSampler | PairedSampler, num_workers: int | None
+    dataset: Items,
+    sampler: StepSampler | PairedSampler,
+    num_workers: int | None,
+    collate: Callable = pseudo_collate,
 ) -> DataLoader:
     on_gpu = torch.cuda.is_available()
     if num_workers is None:  # on the CPU, the model needs every core
@@ -91,6 +110,6 @@ def training_loader(
         _Seeded(dataset),
         batch_sampler=sampler,
         num_workers=num_workers,
-        collate_fn=pseudo_collate,
+        collate_fn=collate,
         pin_memory=on_gpu,
     )

@@ -13,7 +13,7 @@ from mmpops.datasets.loaders import seed_everything
 from mmpops.errors import InputError
 
 if TYPE_CHECKING:
-    from mmpops.engine.stage_runner import StageRunner
+    from mmpops.engine.base_runner import BaseRunner
 
 
 class StageLoop(IterBasedTrainLoop):
@@ -28,11 +28,11 @@ class StageLoop(IterBasedTrainLoop):
         rounds: For some steps, what renews the labels before them. It returns a line to log.
     """
 
-    runner: 'StageRunner'
+    runner: 'BaseRunner'
 
     def __init__(
         self,
-        runner: 'StageRunner',
+        runner: 'BaseRunner',
         loader: Callable[[int], DataLoader],
         steps: range,
         seed: int,

@@ -49,11 +49,7 @@ class ContinualRunner(StageRunner):
     def _start(self, folder: ModelFolder, progress: Progress) -> list[Stage]:
         """Give the model its starting weights. Returns the stages, less a finished pre-training."""
         overwrite = self.cfg.get('overwrite', False)
-        if (progress.settings or folder.exists()) and not (self._resume or overwrite):
-            raise InputError(
-                f'{self.work_dir} holds an earlier run: add --resume to continue it, '
-                '--overwrite to replace it, or choose another --work-dir'
-            )
+        self.refuse_earlier_run(bool(progress.settings) or folder.exists())
         stages = self.prepare('train', 'test')
         progress.check_can_hold([stage.name for stage in stages], _test_sets(stages))
         has_base = folder.exists() and not overwrite
@@ -118,8 +114,7 @@ class ContinualRunner(StageRunner):
 
     def prepare(self, *parts: str, given: dict[str, Split] | None = None) -> list[Stage]:
         """Build the detector and read the data. Raises all that is wrong with either at once."""
-        self.logger.handlers[0].setLevel(self._console_level)
-        self.logger.info('Checking the config and the data')
+        self.begin_checks()
         problems: list[str] = []
         with DefaultScope.overwrite_default_scope('mmpops'):
             stages = plan_stages(self.cfg, parts, problems, given)

@@ -43,7 +43,12 @@ class StageData:
 
 
 def read_data(
-    data: StageData, name: str, wanted: DataSettings, parts: Sequence[str], cfg: Config
+    data: StageData,
+    name: str,
+    wanted: DataSettings,
+    parts: Sequence[str],
+    cfg: Config,
+    takes_crops: bool = False,
 ) -> list[str]:
     """Fill a stage's ``train`` or ``test`` splits. Returns their problems."""
     problems: list[str] = []
@@ -54,7 +59,7 @@ def read_data(
         with noting(problems):
             if 'train' in parts:
                 data.train.append(_training_split(data, wanted, root, options))
-                problems += problems_for_training(data.train[-1], wanted.labelled)
+                problems += problems_for_training(data.train[-1], wanted.labelled, takes_crops)
             if 'test' in parts:
                 own_name = root.name if len(datasets) > 1 else name
                 problems += _add_test_split(data, own_name, root, options, wanted.labelled)

@@ -1,69 +1,37 @@
 """An MMEngine runner that trains one stage after another, each with its own optimiser."""
 
 import copy
-import logging
 import warnings
 import zlib
 from functools import partial
 
 import torch
-from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel
-from mmengine.optim import OptimWrapper
-from mmengine.runner import Runner
 from torch.utils.data import DataLoader
 
 from mmpops.adaptation.self_training import SelfTraining
 from mmpops.datasets.dataset import PersonSearchDataset
 from mmpops.datasets.loaders import PairedSampler, StepSampler, seed_everything, training_loader
+from mmpops.engine.base_runner import BaseRunner, fuse_if_possible
 from mmpops.engine.fitting import fit_domain
-from mmpops.engine.loop import StageLoop, StageTimerHook, diverged
+from mmpops.engine.loop import StageLoop
 from mmpops.engine.progress import Progress
 from mmpops.engine.settings import RunSettings, TestSettings
 from mmpops.engine.stages import Stage
 from mmpops.inference.compiling import compile_if_worthwhile
 from mmpops.inference.detector import DetectorModel
-from mmpops.inference.processes import join_processes, share_batch_statistics
+from mmpops.inference.processes import share_batch_statistics
 from mmpops.models import ContinualDetector
 from mmpops.visualization.visualizer import PersonSearchVisualizer
 
 
-class StageRunner(Runner):
+class StageRunner(BaseRunner):
     """The base of ``ContinualRunner``, which builds the detector and validates the settings."""
 
     detector: ContinualDetector
-    optim_wrapper: OptimWrapper
     visualizer: PersonSearchVisualizer
     settings: RunSettings
     testing: TestSettings
-
-    def setup_env(self, env_cfg: dict) -> None:
-        join_processes(self.launcher, **env_cfg.get('dist_cfg', {}))
-        super().setup_env(env_cfg)
-
-    def build_logger(
-        self, log_level: int | str = 'INFO', log_file: str | None = None, **kwargs: object
-    ) -> MMLogger:
-        """MMEngine's pages of start-up details go to the log file alone."""
-        logger = super().build_logger(log_level, log_file, **kwargs)
-        self._console_level = logger.handlers[0].level
-        logger.addFilter(lambda record: not str(record.msg).startswith('Exp name'))
-        logger.handlers[0].setLevel(max(logging.WARNING, self._console_level))
-        return logger
-
-    def register_default_hooks(self, hooks: dict | None = None) -> None:
-        super().register_default_hooks({'timer': StageTimerHook(), **(hooks or {})})
-
-    def build_model(self, model: object) -> torch.nn.Module:
-        """The model is built later, so that its faults are reported with those of the stages."""
-        return torch.nn.Module()
-
-    def wrap_model(self, model_wrapper_cfg: object, model: torch.nn.Module) -> torch.nn.Module:
-        """Each stage trains other weights, and so is wrapped anew."""
-        return model
-
-    def dump_config(self) -> None:
-        """The log folder holds the config. A copy in the work directory could replace another."""
 
     def learn_base(self, stage: Stage, progress: Progress) -> None:
         self.detector.learn_base(stage.data.num_identities, stage.settings.queue_size)
@@ -141,18 +109,14 @@ class StageRunner(Runner):
     def _save(self, stage: Stage, progress: Progress, step: int) -> None:
         frozen = {name for name, p in self.detector.named_parameters() if not p.requires_grad}
         weights = {k: v for k, v in self.detector.state_dict().items() if k not in frozen}
-        if not all(weight.isfinite().all() for weight in self.detector.parameters()):
-            raise diverged('a weight is not finite', step)
-        state = dict(model=weights, optimizer=self.optim_wrapper.state_dict(), step=step)
-        progress.save_checkpoint(stage.name, stage.fingerprint, state)
+        progress.save_checkpoint(stage.name, stage.fingerprint, self.state_of(weights, step))
 
     def _build_optimizer(self, stage: Stage, first_step: int) -> None:
         model, config = self.detector, copy.deepcopy(stage.settings.optim_wrapper)
         if model.dtype == torch.float16:
             config['type'] = 'AmpOptimWrapper'  # for its loss scaling
-        trains_all = model.trains_whole_network and config['optimizer']['type'] == 'AdamW'
-        if trains_all and torch.__version__ >= '2.4':
-            config['optimizer'].setdefault('fused', True)
+        if model.trains_whole_network:
+            fuse_if_possible(config['optimizer'])
         wrapper = self.optim_wrapper = self.build_optim_wrapper(config)
         own_rate = stage.is_domain and stage.settings.router_lr
         routing = dict.fromkeys(model.domains[-1].signature.parameters() if own_rate else ())
@@ -160,10 +124,4 @@ class StageRunner(Runner):
             group['params'] = [w for w in group['params'] if w.requires_grad and w not in routing]
         if trained := [weight for weight in routing if weight.requires_grad]:
             wrapper.optimizer.add_param_group(dict(params=trained, lr=own_rate))
-        wrapper.initialize_count_status(model, first_step, stage.num_steps)
-        schedulers = self.param_schedulers = self.build_param_scheduler(stage.schedulers())
-        assert isinstance(schedulers, list)  # as there is one optimiser
-        with warnings.catch_warnings():
-            warnings.filterwarnings('ignore', 'Detected call of `scheduler.step')
-            for scheduler in schedulers * first_step:
-                scheduler.step()
+        self.start_schedule(model, stage, first_step)

@@ -104,14 +104,14 @@ def plan_stages(
         if 'train' in parts:
             with collect(found, 'auto_scale_lr'):
                 if settings and cfg.get('auto_scale_lr', {}).get('enable'):
-                    _scale_learning_rate(settings)
-            found += _building_problems(entry, stage)
+                    scale_learning_rate(settings)
+            found += building_problems(entry, stage)
         problems += [f'{name}: {problem}' for problem in found]
         stages += [stage] if stage and not found else []
     return stages
 
 
-def _scale_learning_rate(settings: StageSettings) -> None:
+def scale_learning_rate(settings: StageSettings) -> None:
     if not settings.base_batch_size:
         raise ValueError('needs base_batch_size, the batch that the learning rate was set for')
     wrapper = settings.optim_wrapper = copy.deepcopy(settings.optim_wrapper)
@@ -140,7 +140,7 @@ def _over(defaults: dict, entry: dict) -> dict:
     return Config._merge_a_into_b(entry, defaults)
 
 
-def _building_problems(entry: dict, stage: Stage | None) -> list[str]:
+def building_problems(entry: dict, stage: Stage | None) -> list[str]:
     """Build the pipeline, the optimiser and the schedulers once, to see whether they can be."""
     problems: list[str] = []
     with collect(problems, 'train_pipeline'):

@@ -3,6 +3,7 @@
 from mmpops.models.backbones import *  # noqa: F403
 from mmpops.models.dense_heads import *  # noqa: F403
 from mmpops.models.detectors import *  # noqa: F403
+from mmpops.models.embedders import *  # noqa: F403
 from mmpops.models.layers.norm import ChannelNorm as ChannelNorm
 from mmpops.models.losses import *  # noqa: F403
 from mmpops.models.metrics import *  # noqa: F403
