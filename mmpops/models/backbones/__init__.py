@@ -1,4 +1,1 @@
-from mmpops.models.backbones.stages import ResNetStages, SwinLastStage
-from mmpops.models.backbones.swin import PromptedSwin
-
-__all__ = ['PromptedSwin', 'ResNetStages', 'SwinLastStage']
+"""Networks that turn images into feature maps."""

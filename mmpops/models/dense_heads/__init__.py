@@ -1,3 +1,1 @@
-from mmpops.models.dense_heads.rpn_head import FastRPNHead
-
-__all__ = ['FastRPNHead']
+"""Heads that propose boxes."""

@@ -14,12 +14,12 @@ from mmpops.models.detectors.domain import Domain
 from mmpops.models.detectors.preprocessor import ScenePreprocessor
 from mmpops.models.layers.fast import use_fast_layers
 from mmpops.models.layers.precision import PRECISIONS, compute_dtype, in_fp32
-from mmpops.models.losses import OIMLoss
-from mmpops.models.metrics import WhitenedMetric
-from mmpops.models.prompts import Prompter
-from mmpops.models.roi_heads import FastRoIExtractor
+from mmpops.models.losses.oim import OIMLoss
+from mmpops.models.metrics.whitened import WhitenedMetric
+from mmpops.models.prompts.base import Prompter
 from mmpops.models.roi_heads.base import ReIDRoIHead
-from mmpops.models.routers import Router
+from mmpops.models.roi_heads.roi_extractor import FastRoIExtractor
+from mmpops.models.routers.base import Router
 from mmpops.registry import MODELS
 from mmpops.runtime.spaces import UNFITTED
 

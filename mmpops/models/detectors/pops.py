@@ -9,17 +9,16 @@ from mmdet.structures import DetDataSample, SampleList
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
-from mmpops.models.backbones import PromptedSwin
+from mmpops.models.backbones.swin import PromptedSwin
 from mmpops.models.detectors.base import ContinualDetector
 from mmpops.models.detectors.dispatch import choose_domains, resize_for
 from mmpops.models.detectors.view_cache import ViewCache
 from mmpops.models.layers.fast import use_fast_layers
-from mmpops.models.metrics import WhitenedMetric
-from mmpops.models.metrics.whitened import MetricState
-from mmpops.models.prompts import Prompter
-from mmpops.models.roi_heads import PersonSearchRoIHead
+from mmpops.models.metrics.whitened import MetricState, WhitenedMetric
+from mmpops.models.prompts.base import Prompter
+from mmpops.models.roi_heads.person_search_roi_head import PersonSearchRoIHead
 from mmpops.models.roi_heads.reid_heads import Features
-from mmpops.models.routers import SceneEncoder
+from mmpops.models.routers.scene_encoder import SceneEncoder
 from mmpops.registry import MODELS
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mmpops.models.detectors.base import ContinualDetector
 from mmpops.models.detectors.dispatch import choose_domains, resize_for
-from mmpops.models.roi_heads import SeqNetRoIHead
+from mmpops.models.roi_heads.seqnet_roi_head import SeqNetRoIHead
 from mmpops.registry import MODELS
 
 

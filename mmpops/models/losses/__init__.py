@@ -1,3 +1,1 @@
-from mmpops.models.losses.oim import OIMLoss
-
-__all__ = ['OIMLoss']
+"""Identity losses and their memories."""

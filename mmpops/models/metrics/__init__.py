@@ -1,3 +1,1 @@
-from mmpops.models.metrics.whitened import WhitenedMetric
-
-__all__ = ['WhitenedMetric']
+"""How a domain compares people."""

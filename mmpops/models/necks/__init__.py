@@ -1,3 +1,1 @@
-from mmpops.models.necks.simple_fpn import SimpleFPN
-
-__all__ = ['SimpleFPN']
+"""Feature pyramids."""

@@ -7,7 +7,7 @@ from mmdet.models import StandardRoIHead
 from mmdet.structures import DetDataSample, SampleList
 from torch import Tensor
 
-from mmpops.models.losses import OIMLoss
+from mmpops.models.losses.oim import OIMLoss
 
 Inputs = TypeVar('Inputs')
 
