@@ -3,7 +3,7 @@
 import torch
 from mmengine.model import BaseModel
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, softplus
+from torch.nn.functional import cross_entropy, normalize, one_hot, softplus
 
 from mmpops.files import Record
 from mmpops.models.embedders.embedder import CropEmbedder
@@ -11,16 +11,18 @@ from mmpops.models.layers.precision import compute_dtype
 from mmpops.registry import MODELS
 
 _PRECISIONS = ('auto', 'mixed', 'fp32', 'bf16')
+_RADIUS = 16  # of the sphere on which triplets are measured; it sharpens their soft margin
 
 
 @MODELS.register_module()
 class IdentityLearner(BaseModel):
-    """Luo et al.'s baseline: a triplet loss before the embedder's neck, and a softmax after it.
+    """A softmax over cosines with a margin (Wang et al.'s CosFace), and a triplet loss.
 
     Args:
         embedder: A :class:`CropEmbedder`, or its config.
         num_identities: In the training data. The runner supplies it.
-        label_smoothing: Of the softmax loss.
+        scale: Turns a cosine into a logit.
+        margin: Is taken off the cosine of the right identity.
         triplet_weight: Of the triplet loss.
         precision: ``fp32``, ``bf16``, or ``auto`` for bf16 where the device has it.
     """
@@ -29,7 +31,8 @@ class IdentityLearner(BaseModel):
         self,
         embedder: CropEmbedder | Record,
         num_identities: int,
-        label_smoothing: float = 0.1,
+        scale: float = 32.0,
+        margin: float = 0.2,
         triplet_weight: float = 1.0,
         precision: str = 'auto',
     ) -> None:
@@ -39,9 +42,10 @@ class IdentityLearner(BaseModel):
         self.embedder: CropEmbedder = (
             embedder if isinstance(embedder, CropEmbedder) else MODELS.build(embedder)
         )
-        self.classifier = nn.Linear(self.embedder.embedding_width, num_identities, bias=False)
-        nn.init.normal_(self.classifier.weight, std=0.001)
-        self.label_smoothing, self.triplet_weight = label_smoothing, triplet_weight
+        self.centres = nn.Parameter(
+            0.02 * torch.randn(num_identities, self.embedder.embedding_width)
+        )
+        self.scale, self.margin, self.triplet_weight = scale, margin, triplet_weight
         self.precision = precision
 
     def forward(self, inputs: Tensor, identities: Tensor, mode: str = 'loss') -> dict[str, Tensor]:  # type: ignore[override]
@@ -49,14 +53,16 @@ class IdentityLearner(BaseModel):
         dtype = compute_dtype(self.precision, self.embedder.device)
         # Gradients in fp16 would need loss scaling.
         features = self.embedder.features(inputs, torch.float32 if dtype == torch.half else dtype)
-        logits = self.classifier(self.embedder.neck(features))
-        loss = cross_entropy(logits, identities, label_smoothing=self.label_smoothing)
+        embeddings = normalize(self.embedder.neck(features))
+        cosines = embeddings @ normalize(self.centres).T
+        margins = self.margin * one_hot(identities, len(self.centres))
+        loss = cross_entropy(self.scale * (cosines - margins), identities)
         if not loss.isfinite():
             raise FloatingPointError('the loss is not finite')
         return dict(
             loss_identity=loss,
-            loss_triplet=self.triplet_weight * hard_triplet_loss(features, identities),
-            accuracy=(logits.argmax(1) == identities).float().mean(),
+            loss_triplet=self.triplet_weight * hard_triplet_loss(_RADIUS * embeddings, identities),
+            accuracy=(cosines.argmax(1) == identities).float().mean(),
         )
 
 
