@@ -14,12 +14,14 @@ from mmpops.engine.stages import Stage
 from mmpops.errors import InputError
 from mmpops.files import Record
 from mmpops.inference.processes import join_processes
+from mmpops.visualization.visualizer import PersonSearchVisualizer
 
 
 class BaseRunner(Runner):
     """An MMEngine runner that builds its model, optimiser and loop only when a stage begins."""
 
     optim_wrapper: OptimWrapper
+    visualizer: PersonSearchVisualizer
 
     def setup_env(self, env_cfg: dict) -> None:
         join_processes(self.launcher, **env_cfg.get('dist_cfg', {}))

@@ -40,15 +40,16 @@ class EmbedderRunner(BaseRunner):
     def train(self) -> CropEmbedder:
         with TorchPeers().holding(lambda: locked(self.work_dir, 'another run is training there')):
             file, progress = Path(self.work_dir, FILE_NAME), Progress(self.work_dir)
-            self.refuse_earlier_run((progress.folder / 'progress.json').exists() or file.exists())
+            self.refuse_earlier_run(bool(progress.settings) or file.exists())
             check_replaceable(file, 'weights')
-            check_replaceable(progress.folder / 'checkpoint.pth', 'checkpoint')
+            progress.check_can_hold([], [])
             stage = self._prepare('train', 'test')
             learner = self._build_learner(stage)
             dist.barrier()  # every process has seen the work directory as it was
-            if self.cfg.get('overwrite') and dist.is_main_process():
-                delete_own(file, 'weights')
-                progress.drop_tensors('checkpoint')
+            if self.cfg.get('overwrite'):
+                progress.clear()
+                dist.master_only(delete_own)(file, 'weights')
+            progress.begin({'an embedder': ''})  # so that no other kind of run resumes here
             dist.barrier()
             self.call_hook('before_run')
             self._train(learner, stage, progress)
@@ -63,6 +64,8 @@ class EmbedderRunner(BaseRunner):
         """Test the embedder ``load_from`` on the config's data, and write the report."""
         if not self._load_from:
             raise InputError('there is no embedder to test: set load_from to its file')
+        for file, kind in report_files(Path(self.work_dir), []):
+            check_replaceable(file, kind)
         embedder, stage = place(load_embedder(self._load_from)), self._prepare('test')
         return self._report(embedder, stage) if dist.is_main_process() else {}
 
@@ -70,8 +73,6 @@ class EmbedderRunner(BaseRunner):
         self.begin_checks()
         with DefaultScope.overwrite_default_scope('mmpops'):
             stage = plan_embedder(self.cfg, parts)
-        for file, kind in report_files(Path(self.work_dir), []):
-            check_replaceable(file, kind)
         for note in dict.fromkeys(stage.data.notes):
             self.logger.info(note)
         return stage
@@ -125,9 +126,14 @@ class EmbedderRunner(BaseRunner):
         self.train_loop.run()
 
     def _report(self, embedder: CropEmbedder, stage: EmbedderStage) -> Record:
-        splits = {n: replace(split, boxes_given=True) for n, split in stage.data.test.items()}
-        scores = {n: score(s, results_on_true_boxes(embedder, s)) for n, s in splits.items()}
-        report = summarize(scores, {}, {name: split.gallery_size for name, split in splits.items()})
+        scores, sizes, show_dir = {}, {}, self.cfg.get('testing', {}).get('show_dir')
+        for name, split in stage.data.test.items():
+            results = results_on_true_boxes(embedder, split)
+            scores[name] = score(replace(split, boxes_given=True), results)
+            sizes[name] = split.gallery_size
+            if show_dir:
+                self.visualizer.save_rankings(split, results, Path(show_dir, name))
+        report = summarize(scores, {}, sizes)
         write_json(Path(self.work_dir, 'results.json'), report)
         write_bytes(Path(self.work_dir, 'results.md'), f'{to_markdown(report)}\n'.encode())
         self.logger.info(f'Results, also in {self.work_dir}/results.md:\n{to_markdown(report)}')

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from mmengine import Config, dist
 from pydantic import Field
 
-from mmpops.engine.settings import RunSettings, StageSettings, validated
+from mmpops.engine.settings import Data, RunSettings, StageSettings, validated
 from mmpops.engine.stage_data import StageData, read_data
 from mmpops.engine.stages import Stage, building_problems, scale_learning_rate
 from mmpops.errors import collect, raise_problems
@@ -36,7 +37,9 @@ def plan_embedder(cfg: Config, parts: Sequence[str]) -> EmbedderStage:
     assert settings and run  # or there was a problem
     stage = EmbedderStage(settings, StageData(), run)
     with collect(problems, 'data'):
-        problems += read_data(stage.data, 'test', settings, parts, cfg, takes_crops=True)
+        problems += read_data(
+            stage.data, _name_of(settings.data), settings, parts, cfg, takes_crops=True
+        )
     for split in stage.data.test.values():
         if not split.queries:
             problems.append(f'{split.source}: nobody is seen twice in the test split')
@@ -54,3 +57,9 @@ def plan_embedder(cfg: Config, parts: Sequence[str]) -> EmbedderStage:
         problems += building_problems(entry, stage)
     raise_problems(problems)
     return stage
+
+
+def _name_of(data: Data) -> str:
+    """For the report. Each of several datasets is named after its folder in the same way."""
+    first = data[0] if isinstance(data, list) else data
+    return Path(first['root'] if isinstance(first, dict) else first).absolute().name

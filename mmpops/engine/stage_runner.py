@@ -22,14 +22,12 @@ from mmpops.inference.compiling import compile_if_worthwhile
 from mmpops.inference.detector import DetectorModel
 from mmpops.inference.processes import share_batch_statistics
 from mmpops.models import ContinualDetector
-from mmpops.visualization.visualizer import PersonSearchVisualizer
 
 
 class StageRunner(BaseRunner):
     """The base of ``ContinualRunner``, which builds the detector and validates the settings."""
 
     detector: ContinualDetector
-    visualizer: PersonSearchVisualizer
     settings: RunSettings
     testing: TestSettings
 

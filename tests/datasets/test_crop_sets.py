@@ -34,6 +34,7 @@ def market(tmp_path):
 def test_a_crop_is_a_scene_with_one_box(market):
     split = read_split(market, 'train')
     assert split.boxes_given and people_of(split) == [2, 2, 7]
+    assert split.notes == ['Did not read the folders gt_bbox.']
     assert [scene.camera for scene in split.scenes] == [1, 2, 1]
     assert split.scenes[0].boxes.tolist() == [[0, 0, 8, 16]] and split.scenes[0].size == (8, 16)
 
@@ -98,8 +99,9 @@ def test_one_camera_and_identity_zero(tmp_path):
     assert split.queries[0].targets.tolist() == [0] and 'same camera count' in split.notes[0]
 
 
-def test_frames_that_are_named_like_crops_stay_footage(tmp_path):
-    cv2.imwrite(str(tmp_path / '0412_c1_0001.jpg'), np.zeros((9, 16, 3), np.uint8))
+@pytest.mark.parametrize('size', [(9, 16), (640, 480)])
+def test_frames_that_are_named_like_crops_stay_footage(tmp_path, size):
+    cv2.imwrite(str(tmp_path / '0412_c1_0001.jpg'), np.zeros((*size, 3), np.uint8))
     assert read_dataset(tmp_path).layout == 'unlabelled footage'
 
 

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 
+import crop_sets
 import numpy as np
 import pytest
 import torch
@@ -11,6 +12,7 @@ from helpers import PLUS, ROOT, pictures_of, save_config, toy_config, toy_daps, 
 
 from mmpops.apis.training import build_runner
 from mmpops.evaluation import Results
+from mmpops.models.embedders import load_embedder
 from mmpops.search import PersonIndex
 from mmpops.search.store import Store
 
@@ -28,19 +30,23 @@ def environment(**more):
     )
 
 
-@pytest.fixture(scope='module')
-def two(toy_data, tmp_path_factory):
-    """The folder in which two processes trained and indexed, started as Slurm starts them."""
-    folder = tmp_path_factory.mktemp('two')
-    write_video(folder / 'walk.mp4', pictures_of(toy_data / 'night') * 4)
-    command = [sys.executable, ROOT / 'tests/engine/two_processes.py', toy_data, folder]
-    shared = environment(SLURM_NTASKS='2', PYTHONPATH=str(ROOT / 'tests'))
+def run_twice(command, **more):
+    shared = environment(SLURM_NTASKS='2', **more)
     processes = [subprocess.Popen(command, env=dict(shared, SLURM_PROCID=rank)) for rank in '01']
     try:
         assert [process.wait(400) for process in processes] == [0, 0]
     finally:
         for process in processes:
             process.kill()
+
+
+@pytest.fixture(scope='module')
+def two(toy_data, tmp_path_factory):
+    """The folder in which two processes trained and indexed, started as Slurm starts them."""
+    folder = tmp_path_factory.mktemp('two')
+    write_video(folder / 'walk.mp4', pictures_of(toy_data / 'night') * 4)
+    command = [sys.executable, ROOT / 'tests/engine/two_processes.py', toy_data, folder]
+    run_twice(command, PYTHONPATH=str(ROOT / 'tests'))
     return folder
 
 
@@ -101,3 +107,14 @@ def test_the_slurm_script_hands_its_arguments_to_srun(tmp_path):
     out = subprocess.check_output(command, env=environment(PATH=path), text=True)
     assert '--ntasks|16|--ntasks-per-node|8|' in out
     assert out.endswith('-m|mmpops|train|my config.py|--launcher|slurm|')
+
+
+def test_two_processes_train_an_embedder(tmp_path):
+    config = ROOT / 'configs/embedder/embedder_r18_market1501.py'
+    command = [sys.executable, '-m', 'mmpops', 'train', config, '--launcher', 'slurm']
+    command += ['--work-dir', tmp_path, '--cfg-options', 'model.embedder.backbone.init_cfg=None']
+    command += [f'data={crop_sets.market(tmp_path / "gate")}', 'training.steps=3']
+    command += ['training.batch_size=16', 'model.embedder.input_size=(32,32)']
+    run_twice(command)
+    assert load_embedder(tmp_path).neck.num_batches_tracked == 3
+    assert list(json.loads((tmp_path / 'results.json').read_text())['domains']) == ['gate']

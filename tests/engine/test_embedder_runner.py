@@ -24,7 +24,7 @@ SMALL = dict(type='OSNet', scale=0.25)
 @pytest.fixture(scope='module')
 def config(tmp_path_factory):
     options = {
-        'data.root': str(crop_sets.market(tmp_path_factory.mktemp('crops'))),
+        'data.root': str(crop_sets.market(tmp_path_factory.mktemp('data') / 'gate')),
         'model.embedder': dict(_delete_=True, type='CropEmbedder', backbone=SMALL),
         'training.steps': 4,
         'training.batch_size': 8,
@@ -45,7 +45,8 @@ def weights(work_dir):
 
 
 def test_the_saved_file_scores_as_the_run_did(config, run, tmp_path):
-    report = apis.test(config, run, work_dir=tmp_path)
+    report = apis.test(config, run, work_dir=tmp_path, show_dir=tmp_path / 'shown')
+    assert list(tmp_path.glob('shown/gate/*'))
     assert report == json.loads((run / 'results.json').read_text())
     assert list(report['mean']) == ['mAP', 'top1', 'top5', 'top10']
 

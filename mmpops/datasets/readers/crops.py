@@ -18,6 +18,7 @@ from mmpops.media.listing import IMAGE_SUFFIXES, list_images, suffix_of
 
 Identities = Collection[int | str] | int | str
 _SAMPLE = 9
+_FRAME_WIDTH = 480  # a picture this wide is a whole frame, even if it is upright
 
 
 class Crop(NamedTuple):
@@ -29,13 +30,13 @@ class Crop(NamedTuple):
 
 
 def holds_crops(paths: Iterable[Path], pattern: Pattern[str]) -> bool:
-    """Whether most of the first few pictures have such names, and are taller than wide."""
+    """Whether most of the first few pictures have such names, and are upright and narrow."""
     pictures = (p for p in paths if p.name[0] != '.' and suffix_of(p) in IMAGE_SUFFIXES)
     sample, count = sorted(pictures, key=str)[:_SAMPLE], 0
     for path in filter(lambda path: pattern.match(path.name), sample):
         with collect([], path):
             width, height = image_size(path)
-            count += height > width
+            count += width < min(height, _FRAME_WIDTH)
     return 2 * count > len(sample)
 
 

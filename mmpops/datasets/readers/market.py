@@ -12,7 +12,7 @@ from mmpops.datasets.readers.files import find
 from mmpops.datasets.readers.notes import Tally
 from mmpops.datasets.records import Split
 from mmpops.datasets.splitting import TRAIN_SHARE
-from mmpops.errors import InputError
+from mmpops.errors import InputError, some
 
 _NAME, _FORM = re.compile(r'(?i)(-1|\d+)_c(\d+)(s\d+)?[_.]'), '0002_c1_....jpg (identity, camera)'
 _FOLDERS = dict(
@@ -36,6 +36,10 @@ def read_market(root: Path, part: str, seed: int = 0, exclude_identities: Identi
     folders, tally = _folders(root), Tally()
     if 'query' in folders and 'gallery' not in folders:
         raise InputError(f'{root}: has queries, but no bounding_box_test folder to search')
+    if root not in folders.values():
+        inner = {path.name for path in root.glob('[!._]*') if path.is_dir()}
+        if others := sorted(inner - {path.name for path in folders.values()}):
+            tally.remark(f'Did not read the folders {some(others)}.')
 
     def listed(role: str, tally: Tally) -> list[Crop]:
         names = (
