@@ -1,13 +1,13 @@
 """What footage tells for free: a short track is one person, and two people in a frame differ."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from mmpops.adaptation.box_memory import People
-from mmpops.runtime.tracking import Tracker
+from mmpops.runtime.tracking import mutual_best, tracks_of
 
 _MAX_STEP = 1.0  # of a person between two frames, in their heights
 _MAX_GROWTH = 1.4
@@ -34,13 +34,11 @@ def link(people: People, cameras: Sequence[object]) -> np.ndarray:
         for scene in range(len(cameras) - gap):
             before, after = frames[scene], frames[scene + gap]
             before, after = before[is_last[before]], after[earlier[after] == after]
-            if cameras[scene] == cameras[scene + gap] and len(after):
+            if cameras[scene] == cameras[scene + gap]:
                 likeness = _likeness(people.take(before), people.take(after))
-                for first, second in _matches(likeness, least):
-                    earlier[after[second]], is_last[before[first]] = before[first], False
-    for row in range(edges[-1]):
-        earlier[row] = earlier[earlier[row]]  # the first of its track
-    return np.unique(earlier, return_inverse=True)[1]
+                first, second = mutual_best(likeness, least)
+                earlier[after[second]], is_last[before[first]] = before[first], False
+    return tracks_of(earlier)
 
 
 def join(tracks: np.ndarray, clusters: np.ndarray, scenes: np.ndarray) -> np.ndarray:
@@ -67,16 +65,6 @@ def _stranger_bar(features: np.ndarray, frames: list[np.ndarray]) -> float:
     pairs = [(features[rows] @ features[rows].T)[np.triu_indices(len(rows), 1)] for rows in groups]
     similarities = np.concatenate(pairs)
     return float(np.quantile(similarities, _STRANGER_QUANTILE)) if len(similarities) else 1.0
-
-
-def _matches(likeness: np.ndarray, least: float) -> Iterator[tuple[int, int]]:
-    """The rows and columns of two frames' likeness (n, m) that are each other's best."""
-    starts = np.cumsum([0, *likeness.shape])
-    tracker = Tracker(starts, lambda *_: likeness, lambda *_: True, least)
-    free = np.zeros(starts[2])
-    for row, own in enumerate(likeness):
-        if starts[1] + (best := int(own.argmax())) in tracker.follow(row, 1, free):
-            yield row, best
 
 
 def _likeness(before: People, after: People) -> np.ndarray:

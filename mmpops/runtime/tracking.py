@@ -1,9 +1,30 @@
-"""Follows a person from frame to frame, for search results and for learning without labels."""
+"""Follows a person from frame to frame, for search results, for pooling and for learning."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+
+
+def _is_nearest(likeness: np.ndarray) -> np.ndarray:
+    """(n, m): where none of a person's companions is more like someone in another frame."""
+    return likeness == likeness.max(0, initial=-np.inf)
+
+
+def mutual_best(likeness: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns (k,) of the pairs in which each person is the other's best match."""
+    rows = np.arange(len(likeness) if likeness.size else 0)
+    columns = likeness.argmax(1) if likeness.size else rows
+    rows = rows[(_is_nearest(likeness) & (likeness >= least))[rows, columns]]
+    columns, first = np.unique(columns[rows], return_index=True)  # of rows that tie
+    return rows[first], columns
+
+
+def tracks_of(earlier: np.ndarray) -> np.ndarray:
+    """Tracks (N,) numbered from 0, given each sighting's predecessor, or else its own row."""
+    while ((first := earlier[earlier]) != earlier).any():
+        earlier = first
+    return np.unique(earlier, return_inverse=True)[1]
 
 
 class Tracker(NamedTuple):
@@ -37,9 +58,8 @@ class Tracker(NamedTuple):
             if not self.is_near(last, other):
                 return
             people = wanted[self.starts[other] : self.starts[other + 1]]
-            table = self.likeness(last, other)
-            own = table[row - self.starts[last]]
-            is_nearest = own == table.max(0)
+            table, place = self.likeness(last, other), row - self.starts[last]
+            own, is_nearest = table[place], _is_nearest(table)[place]
             fits = (is_nearest & (own >= self.least)) | (people >= sure)
             merit = np.where(fits, people + np.where(is_nearest, own, 0), -np.inf)
             if merit.max(initial=-np.inf) > -np.inf:
