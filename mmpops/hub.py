@@ -7,6 +7,7 @@ from mmpops.errors import InputError
 
 REVISIONS = {
     'facebook/detr-resnet-50': '1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b',
+    'google/siglip2-base-patch16-224': '75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2',
     'timm/resnet18.tv_in1k': 'bbd144b3e5565108aad885f145491d11bc6ce807',
     'timm/resnet50.tv_in1k': '78f3ecfdb38e06d9b8397f662e7ab8fee96026fa',
     'timm/swin_tiny_patch4_window7_224.ms_in22k_ft_in1k': (

@@ -20,9 +20,18 @@ def _child(parent: root.Registry, *locations: str) -> root.Registry:
     )
 
 
-RUNNERS = _child(root.RUNNERS, 'mmpops.engine.runner', 'mmpops.engine.embedder_runner')
+RUNNERS = _child(
+    root.RUNNERS,
+    'mmpops.engine.runner',
+    'mmpops.engine.embedder_runner',
+    'mmpops.engine.two_step_runner',
+)
 MODELS = _child(
-    root.MODELS, 'mmpops.models', 'mmpops.adaptation.alignment', 'mmpops.adaptation.labellers'
+    root.MODELS,
+    'mmpops.models',
+    'mmpops.adaptation.alignment',
+    'mmpops.adaptation.labellers',
+    'mmpops.inference.searcher',
 )
 DATASETS = _child(root.DATASETS, 'mmpops.datasets.dataset')
 TRANSFORMS = _child(

@@ -10,7 +10,7 @@ from hypothesis import settings
 from mmengine import init_default_scope
 from PIL import Image
 
-from mmpops.apis import learning
+from mmpops.apis import one_step
 from mmpops.apis.training import build_runner, load_config
 from mmpops.datasets.toy import make_toy_data
 from mmpops.search import PersonIndex
@@ -95,8 +95,8 @@ def small_learning(toy_data, tmp_path, monkeypatch):
         return cfg
 
     boxes = [[10.0, 10, 40, 90], [90, 10, 120, 90]]
-    monkeypatch.setattr(learning, 'load_config', small)
-    monkeypatch.setattr(learning, 'CocoDetector', lambda _: lambda _: np.reshape(boxes, (-1, 4)))
+    monkeypatch.setattr(one_step, 'load_config', small)
+    monkeypatch.setattr(one_step, 'CocoDetector', lambda _: lambda _: np.reshape(boxes, (-1, 4)))
     return boxes
 
 

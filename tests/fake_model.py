@@ -7,6 +7,7 @@ import numpy as np
 
 from mmpops.media.images import cut_out
 from mmpops.runtime import Found, Peers, Route
+from mmpops.runtime.spaces import calibrated
 from mmpops.storage.model_files import Fingerprint
 
 
@@ -23,8 +24,8 @@ class FakeModel:
     def fingerprint(self):
         return Fingerprint(self.folder, 'base', {name: name for name in self.domains})
 
-    def strangers_in(self, domain):
-        return 0.1 * self.domains.index(domain), 0.15
+    def spaces(self, domain, seen):
+        return calibrated(domain, seen, (0.1 * self.domains.index(domain), 0.15))
 
     def expect(self, count):
         pass
@@ -45,15 +46,18 @@ class FakeModel:
         found = []
         for pixels, own, route in zip(pictures, boxes, routes or [None] * len(pictures)):
             route, count = route or self.route([pixels])[0], len(own)
-            rows = [self.embed_crop(cut_out(pixels, box), route.domain, 0) for box in own]
-            rows = np.array(rows, np.float32).reshape(count, self.embedding_width)
+            rows = self.embed_crops([cut_out(pixels, box) for box in own], route.domain, 0)
             found.append(Found(own, np.ones(count), np.zeros(count, int), rows, route, 1, rows))
         return found
 
     def is_crop(self, picture):
         return True
 
-    def embed_crop(self, crop, domain, height):
+    def embed_crops(self, crops, domain, height):
+        rows = [self._embed(crop, domain) for crop in crops]
+        return np.array(rows, np.float32).reshape(len(crops), self.embedding_width)
+
+    def _embed(self, crop, domain):
         """A thumbnail, in an order that differs by domain."""
         thumbnail = cv2.resize(crop, (4, 8), interpolation=cv2.INTER_AREA).astype(np.float32)
         centred = np.roll(thumbnail - thumbnail.mean((0, 1)) + 1e-3, self.domains.index(domain))

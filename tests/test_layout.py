@@ -7,11 +7,16 @@ from helpers import ROOT
 # Each part imports only those before it.
 ORDER = [
     'errors', 'tables', 'hub', 'boxes', 'ownership', 'files', 'scratch', 'progress_bar', 'compat',
-    'registry', 'media', 'storage', 'runtime', 'datasets', 'evaluation', 'visualization', 'search',
-    'models', 'inference', 'adaptation', 'engine', 'apis', 'cli', '__main__',
+    'registry', 'vectors', 'media', 'storage', 'runtime', 'datasets', 'evaluation', 'two_step',
+    'visualization', 'search', 'devices', 'models', 'inference', 'adaptation', 'engine', 'apis',
+    'cli', '__main__',
 ]  # fmt: skip
 # The loader must reach the framework that a model folder needs.
-EXCEPTIONS = [('loading.py', 'mmpops.engine.model_folder')]
+EXCEPTIONS = [
+    ('loading.py', 'mmpops.engine.model_folder'),
+    ('loading.py', 'mmpops.inference.processes'),
+    ('loading.py', 'mmpops.two_step.folder'),
+]
 
 
 def imports_in(node):
@@ -35,7 +40,7 @@ def test_imports_run_one_way():
             package, part, *_ = *module.split('.'), ''
             if package == 'mmpops' and part in ORDER[rank + 1 :]:
                 backwards.append((file.name, module))
-    assert backwards == EXCEPTIONS
+    assert sorted(backwards) == EXCEPTIONS
 
 
 def python(program, *arguments):
@@ -47,7 +52,7 @@ def test_storage_runtime_and_search_work_without_torch_and_mmengine(toy_data, tm
     program = """if True:
         import importlib, pkgutil, sys
         sys.modules.update(dict.fromkeys(['torch', 'mmengine', 'mmcv', 'mmdet']))
-        for name in ('storage', 'runtime', 'search', 'evaluation', 'media'):
+        for name in ('storage', 'runtime', 'search', 'evaluation', 'media', 'two_step'):
             package = importlib.import_module(f'mmpops.{name}')
             for module in pkgutil.iter_modules(package.__path__):
                 importlib.import_module(f'mmpops.{name}.{module.name}')

@@ -103,7 +103,8 @@ class SelfTraining:
         scenes = [scene for scene in split.scenes if len(scene.boxes)]
         boxes = [scene.boxes for scene in scenes]
         viewer, routes = replace(self.viewer, raw=True), [Route(self.domain.name)] * len(scenes)
-        embeddings = embed_in(viewer, scenes, boxes, routes, self.batch_size)
+        found = embed_in(viewer, scenes, boxes, routes, self.batch_size)
+        embeddings = [own.embeddings for own in found]
         return torch.from_numpy(np.concatenate(embeddings))
 
 

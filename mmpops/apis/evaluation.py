@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from mmpops.datasets.check import find_problems
 from mmpops.datasets.turning import size_of, turned_split
 from mmpops.errors import InputError, raise_problems, tell
 from mmpops.evaluation import Results, score
-from mmpops.evaluation.running import find_in, results_of, routes_by_camera
+from mmpops.evaluation.running import find_in, given_in, results_of, routes_by_camera
 from mmpops.files import Record, check_output
 from mmpops.media.framing import framing_notes, is_narrow
 from mmpops.media.turning import turned_boxes
@@ -25,6 +26,7 @@ def evaluate(
     *,
     domain: str | None = None,
     route_by_camera: bool = False,
+    given_boxes: bool = False,
     cross_camera: bool = False,
     coco: bool = False,
     cbgm: Sequence[int] | None = None,
@@ -51,7 +53,10 @@ def evaluate(
         raise InputError(f'{model}: has no router to choose an input size; give --domain')
     routes = [Route(domain)] * len(split.scenes) if domain else None
     routes = routes_by_camera(opened, upright.scenes) if route_by_camera else routes
-    found = find_in(opened, upright, routes)
+    if given_boxes and not (split.queries and opened.embedding_width):
+        raise InputError(f'{data}: --given-boxes needs queries, and a model that embeds people')
+    given_boxes = given_boxes or split.boxes_given
+    found = (given_in if given_boxes else find_in)(opened, upright, routes)
     if cbgm and opened.shares_space:
         results = Results.collect(upright, found)
     else:
@@ -61,9 +66,11 @@ def evaluate(
     results.boxes = boxes.astype(np.float32)
     if out:
         results.save(Path(out))
-    narrow = sum(is_narrow(*size) for size in sizes)
-    unfamiliar = sum(own.route.unfamiliar for own in found)
-    tell(framing_notes(narrow, 1 / min(own.zoom for own in found), unfamiliar))
-    routing = Counter(own.route.domain for own in found)
-    scores = score(split, results, cross_camera, coco, cbgm=cbgm)
+    if not given_boxes:
+        narrow = sum(is_narrow(*size) for size in sizes)
+        unfamiliar = sum(own.route.unfamiliar for own in found)
+        tell(framing_notes(narrow, 1 / min(own.zoom for own in found), unfamiliar))
+    routing = Counter(results.domains.tolist())
+    scored = replace(split, all_boxes_known=False) if given_boxes else split  # nothing is detected
+    scores = score(scored, results, cross_camera, coco, cbgm=cbgm)
     return dict(scores, routing={name: routing[name] for name in opened.domains})

@@ -9,8 +9,7 @@ from mmpops.engine.progress import Progress
 from mmpops.engine.stages import Stage, fingerprint
 from mmpops.errors import InputError
 from mmpops.files import locked, remove_if_empty
-
-UNFINISHED = '.learning'
+from mmpops.storage.model_files import UNFINISHED
 
 
 def data_fingerprint(stages: Sequence[Stage]) -> str:

@@ -1,23 +1,24 @@
 """The ``mmpops`` command. Each subcommand is a module, which imports nothing heavy until it runs.
 
 Such a module has ``add_arguments(parser)`` and ``run(args)``, whose docstring is its summary. It
-may have ``HEAVY``, a module to import quickly first, and ``TO_GO_ON``, advice after Ctrl-C.
+may have ``TO_GO_ON``, advice after Ctrl-C. To have its libraries imported quickly first, it has
+``HEAVY``, a module's name, or ``model_of(args)``, which gives the model folder that it opens.
 """
 
 import importlib
 import os
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from mmpops import __version__
 from mmpops.cli.process import quick_imports, take_process
 from mmpops.errors import InputError, blame
 
 COMMANDS = (
-    'learn', 'info', 'remove', 'copy', 'index', 'search', 'sources', 'forget', 'check', 'eval',
-    'score', 'demo', 'train', 'test',
+    'new', 'index', 'search', 'sources', 'forget', 'learn', 'info', 'remove', 'copy', 'check',
+    'eval', 'score', 'demo', 'train', 'test',
 )  # fmt: skip
 
 
@@ -32,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sweep()
         if vars(args).get('launcher', 'none') != 'none':
             os.environ.setdefault('LOCAL_RANK', str(args.local_rank))
-        if heavy := getattr(args.command, 'HEAVY', None):
+        if heavy := _heavy_module(args):
             with quick_imports('config' in args) if argv is None else nullcontext():
                 importlib.import_module(heavy)
         for module in vars(args).get('imports') or ():
@@ -48,6 +49,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         return 130
     return 0
+
+
+def _heavy_module(args: Namespace) -> str | None:
+    if not hasattr(args.command, 'model_of'):
+        return getattr(args.command, 'HEAVY', None)
+    from mmpops.storage.model_files import ModelFiles
+
+    with suppress(InputError):  # which the command reports in its turn
+        folder = ModelFiles(args.command.model_of(args))
+        if folder.exists() and not folder.is_two_step:
+            return 'mmpops.engine.model_folder'
+    return None
 
 
 def build_parser() -> ArgumentParser:

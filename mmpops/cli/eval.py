@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from mmpops.cli import flags
 from mmpops.cli.score import print_scores
 
-HEAVY = 'mmpops.apis'
+model_of = flags.model_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     routing = parser.add_mutually_exclusive_group()
     routing.add_argument('--domain', help='use this domain for every image')
     flags.switches(routing, route_by_camera='one domain a camera')
+    flags.switches(parser, given_boxes='embed the true boxes, and do not detect')
     parser.add_argument('--out', metavar='RESULTS.npz', help='save the results')
     flags.add(parser, *flags.SCORING, 'json', 'rotate', 'import', *flags.READING)
 

@@ -6,7 +6,10 @@ from typing import Any
 
 CONFIG, MODEL, DATA = 'a config file', 'a model folder', 'a dataset folder'
 INDEX, NAME = 'an index folder', 'the name of a domain'
-MODEL_LOADER = 'mmpops.engine.model_folder'
+
+
+def model_of(args: Namespace) -> str:
+    return args.model
 
 
 def count(text: str) -> int:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from mmpops.cli import flags
 from mmpops.errors import InputError, printable, tell
 
-HEAVY, TO_GO_ON = flags.MODEL_LOADER, 'The same command goes on from here.'
+TO_GO_ON, model_of = 'The same command goes on from here.', flags.model_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,10 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Index the people in footage."""
-    from mmpops.inference.processes import join_processes
     from mmpops.search import PersonIndex
 
-    join_processes(args.launcher)
+    if args.launcher != 'none':
+        from mmpops.inference.processes import join_processes
+
+        join_processes(args.launcher)
     index = PersonIndex(args.out, args.model)
     done = index.add(args.inputs, args.rate, args.domain, args.route_frames, args.rotate)
     if index.model.peers.rank:

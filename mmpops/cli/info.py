@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from mmpops.cli import flags
+from mmpops.errors import printable
 from mmpops.tables import markdown_table
 
 
@@ -26,9 +27,17 @@ def run(args: Namespace) -> None:
     model, base = manifest['model'], manifest['base']
     parts = [model[key] for key in ('prompts', 'router', 'metric') if model.get(key)] or [model]
     method = [part['type'].removeprefix('mmpops.') for part in parts]
+    networks = {key: model[key] for key in ('detector', 'embedder') if folder.is_two_step}
     if args.json:
-        print(json.dumps(dict(method=method, base=base, domains=domains)))
+        print(json.dumps(dict(method=method, base=base, domains=domains) | networks))
         return
     print(f'Method: {", ".join(method)}\nBase: {base[:12]}')
-    rows = ([d['name'], '{} x {}'.format(*d['scale']), f'{d["bytes"] / 1e6:.1f}'] for d in domains)
-    print(markdown_table(['Domain', 'Input size', 'Shard, MB'], rows))
+    if networks:
+        from mmpops.two_step.folder import TwoStepFolder
+
+        print('\n'.join(map(printable, TwoStepFolder(args.model).summary())))
+    rows = [
+        [own['name'], ' x '.join(map(str, own['scale'] or ['any'])), f'{own["bytes"] / 1e6:.1f}']
+        for own in domains
+    ]
+    print(markdown_table(['Domain', 'Input size', 'Shard, MB'], rows) if rows else 'No domains.')

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from mmpops.cli import flags
 
-HEAVY, TO_GO_ON = 'mmpops.apis', 'The same command goes on from here.'
+TO_GO_ON, model_of = 'The same command goes on from here.', flags.model_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,10 +12,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     flags.positionals(parser, model=flags.MODEL, data=data)
     add = parser.add_argument
     add('--name', required=True, help=flags.NAME)
-    add('--steps', type=flags.count, help='by default, chosen from the data')
+    add('--steps', type=flags.count, help='of a one-step model; by default, from the data')
     add('--max-frames', type=flags.count, help='to sample without labels; default 600')
-    add('--pretrain', metavar='DATA', help='with --new: boxes for the detector')
+    add('--pretrain', metavar='DATA', help='with --one-step: boxes for the detector')
     flags.switches(parser, new='make MODEL too', ignore_labels='learn from the images alone')
+    flags.switches(parser, one_step='with --new: train a PoPS+ model, and use no ready networks')
     flags.add(parser, 'overwrite', 'rotate', 'import', *flags.READING)
 
 

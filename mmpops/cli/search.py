@@ -9,9 +9,12 @@ from pathlib import Path
 
 from mmpops.cli import flags
 from mmpops.errors import InputError, tell
-from mmpops.search.matches import MATCH_THRESHOLD, check_ranking
 
-HEAVY = flags.MODEL_LOADER
+
+def model_of(args: Namespace) -> str:
+    from mmpops.search.store import Store
+
+    return args.model or (Store(args.index).model() or ('',))[0]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,13 +24,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add('--box', nargs=4, type=float, action='append', metavar=corners, help='the person')
     add('--at', action='append', metavar='TIME', help='in a video: 83.5 or 1:23.5')
     add('--top', type=flags.count, default=10, metavar='K', help='results a query; default 10')
-    least = 'the least similarity of a match; default %(default)s'
-    add('--threshold', type=float, default=MATCH_THRESHOLD, help=least)
+    add('--threshold', type=float, help='a match has this similarity; by default it is likely')
     add('--source', action='append', metavar='PATH', help='search only this file or folder')
     add('--model', help='by default, the model that made the index')
     add('--html', metavar='FILE', help='write a page of the results')
     add('--png', metavar='FILE', help='write a picture of the results')
     flags.switches(parser, crop='each query is a crop', matches_only='leave out the other results')
+    flags.switches(parser, together='all queries show one person')
     flags.add(parser, 'rotate', 'import', 'json')
 
 
@@ -36,25 +39,29 @@ def run(args: Namespace) -> None:
     from mmpops.files import write_bytes
     from mmpops.search import answers
     from mmpops.search.index import PersonIndex
+    from mmpops.search.matches import check_ranking
     from mmpops.search.questions import AmbiguousScene, Question
 
     questions = [Question(*row, args.crop, args.rotate) for row in _rows(args)]
-    _check_outputs(args, answers.MAX_PANELS // len(questions))
+    groups = [questions] if args.together else [[question] for question in questions]
+    _check_outputs(args, answers.MAX_PANELS // len(groups))
     check_ranking(args.top, args.threshold)
     found = []
     with redirect_stdout(sys.stderr):  # MMEngine logs to standard output
         index = PersonIndex(args.index, args.model)
-        for question in questions:
+        for group in groups:
             try:
-                subject = index.subject_of(question)
+                subjects = list(map(index.subject_of, group))
             except AmbiguousScene as scene:
                 if args.png:
                     write_bytes(Path(args.png), answers.choices_as_png(scene.pixels, scene.boxes))
                 hint = f'{args.png} shows them.' if args.png else 'Add --png FILE to see them.'
                 raise InputError(f'{scene}\n{hint}') from None
-            matches = index.look_up(index.embed(subject), args.top, args.threshold, args.source)
+            probes = list(map(index.embed, subjects))
+            matches = index.look_up(probes, args.top, args.threshold, args.source)
             matches = [match for match in matches if match.match or not args.matches_only]
-            found.append(answers.Answer(question.title, subject.pixels, subject.box, matches))
+            title = ' and '.join(dict.fromkeys(question.title for question in group))
+            found.append(answers.Answer(title, subjects, matches))
     if count := index.store.count_unfinished():
         tell([f'Only partly indexed: {count} of the files in {args.index}.'])
     if gone := {m.source for answer in found for m in answer.matches if m.state != 'present'}:
@@ -67,7 +74,7 @@ def run(args: Namespace) -> None:
     if args.png:
         write_bytes(Path(args.png), answers.as_png(found))
     if args.html:
-        write_bytes(Path(args.html), answers.as_html(found, args.threshold))
+        write_bytes(Path(args.html), answers.as_html(found))
 
 
 def _rows(args: Namespace) -> list[tuple[str, list[float] | None, str | None]]:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from mmpops.cli import flags
 
-HEAVY = 'mmpops.apis'
+HEAVY = 'mmpops.apis.training'
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from mmpops.cli import flags
 
-HEAVY, TO_GO_ON = 'mmpops.apis', 'Add --resume to go on.'
+HEAVY, TO_GO_ON = 'mmpops.apis.training', 'Add --resume to go on.'
 
 
 def add_arguments(parser: ArgumentParser) -> None:

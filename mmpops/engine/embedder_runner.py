@@ -10,8 +10,8 @@ from torch.utils.data import DataLoader, default_collate
 
 from mmpops.datasets.crop_dataset import CropDataset, IdentitySampler
 from mmpops.datasets.loaders import seed_everything, training_loader
+from mmpops.devices import place
 from mmpops.engine.base_runner import BaseRunner, fuse_if_possible
-from mmpops.engine.device import place
 from mmpops.engine.embedder_stage import EmbedderStage, plan_embedder
 from mmpops.engine.embedder_testing import results_on_true_boxes
 from mmpops.engine.loop import StageLoop

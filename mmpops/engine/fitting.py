@@ -60,6 +60,7 @@ def _describe_people(
             people = np.tile(numbers[index], 2)
             boxes.append(both[people >= 0])
             identities += people[people >= 0].tolist()
-        descriptions += embed_in(viewer, scenes, boxes, [Route(domain)] * len(scenes), batch_size)
+        found = embed_in(viewer, scenes, boxes, [Route(domain)] * len(scenes), batch_size)
+        descriptions += [own.embeddings for own in found]
     rows, device = torch.from_numpy(np.concatenate(descriptions)), viewer.detector.device
     return rows.to(device), torch.tensor(identities, device=device)

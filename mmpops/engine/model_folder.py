@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmpops.engine.device import place
+from mmpops.devices import place
 from mmpops.errors import InputError, blame
 from mmpops.files import write_json
 from mmpops.inference.detector import DetectorModel

@@ -8,8 +8,8 @@ from mmengine import DefaultScope, dist
 
 from mmpops.datasets.loaders import seed_everything
 from mmpops.datasets.records import Split
+from mmpops.devices import place
 from mmpops.engine.assessment import Assessment
-from mmpops.engine.device import place
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.preflight import training_problems
 from mmpops.engine.progress import Progress, report_files

@@ -12,11 +12,10 @@ from mmpops.errors import InputError
 from mmpops.evaluation.context import with_context
 from mmpops.evaluation.precision import precision_sum
 from mmpops.evaluation.results import Results
-from mmpops.runtime.spaces import Space, compare
+from mmpops.runtime.spaces import PLAIN, Space, compare
 
 Context = Sequence[int] | None
 _QUERIES_AT_ONCE = 256
-_PLAIN = np.array([1, 0], np.float32)
 
 
 class Ranking(NamedTuple):
@@ -106,13 +105,13 @@ def _similarities(results: Results) -> Iterator[np.ndarray]:
     """(D,) for each query, computed a block of queries at a time to bound memory."""
     queries, everyone = results.query_embeddings, np.arange(len(results.scores))
     if queries.ndim == 2 or results.image_bank is None:
-        queries, spaces = queries[:, None], [Space(everyone, results.embeddings, _PLAIN)]
+        queries, spaces = queries[:, None], [Space(everyone, results.embeddings, PLAIN)]
     else:
         bank_of, scales = results.image_bank[results.image_index], results.bank_calibration
         members = (everyone[bank_of == bank] for bank in range(queries.shape[1]))
         spaces = [
-            Space(rows, results.embeddings[rows], _PLAIN if scales is None else scales[bank])
+            Space(rows, results.embeddings[rows], PLAIN if scales is None else scales[bank])
             for bank, rows in enumerate(members)
         ]
     for start in range(0, len(queries), _QUERIES_AT_ONCE):
-        yield from compare(spaces, queries[start : start + _QUERIES_AT_ONCE])
+        yield from compare(spaces, list(queries[start : start + _QUERIES_AT_ONCE].swapaxes(0, 1)))

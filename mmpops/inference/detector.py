@@ -17,10 +17,10 @@ from mmpops.inference.processes import TorchPeers
 from mmpops.media.images import rescaled
 from mmpops.models import ContinualDetector
 from mmpops.models.detectors.dispatch import choose_domains
-from mmpops.runtime.model import Found, Route, Routes
+from mmpops.runtime.model import USUAL_HEIGHT, Found, Route, Routes
+from mmpops.runtime.spaces import UNFITTED, Sightings, Space, calibrated
 from mmpops.storage.model_files import Fingerprint
 
-_USUAL_HEIGHT = 112
 _FILLS = 0.6  # the least IoU of a person with the picture that they fill
 
 Scale = Sequence[int] | None
@@ -55,8 +55,8 @@ class DetectorModel:
             raise ValueError('only a saved model has a fingerprint')
         return self.saved
 
-    def strangers_in(self, domain: str) -> Sequence[float]:
-        return self.detector.strangers_in(domain)
+    def spaces(self, domain: str, seen: Sightings) -> list[Space]:
+        return calibrated(domain, seen, self.detector.strangers_in(domain) if domain else UNFITTED)
 
     def expect(self, count: int) -> None:
         compile_if_worthwhile(self.detector, count)
@@ -106,13 +106,14 @@ class DetectorModel:
         return list(map(found_in, samples))
 
     def is_crop(self, picture: np.ndarray) -> bool:
-        scene, box = _staged(picture, _USUAL_HEIGHT)
+        scene, box = _staged(picture, USUAL_HEIGHT)
         (found,) = self._at_size_of(scene).find([scene])
         return bool((box_iou(box, found.boxes) >= _FILLS).any())
 
-    def embed_crop(self, crop: np.ndarray, domain: str, height: float) -> np.ndarray:
-        scene, box = _staged(crop, height)
-        return self._at_size_of(scene).embed([scene], [box[None]], [Route(domain)])[0].embeddings[0]
+    def embed_crops(self, crops: Sequence[np.ndarray], domain: str, height: float) -> np.ndarray:
+        staged, routes = (_staged(crop, height) for crop in crops), [Route(domain)]
+        found = (self._at_size_of(own).embed([own], [box[None]], routes) for own, box in staged)
+        return np.concatenate([own.embeddings for (own,) in found])
 
     def _at_size_of(self, picture: np.ndarray) -> 'DetectorModel':
         return DetectorModel(self.detector, scale=picture.shape[:2])

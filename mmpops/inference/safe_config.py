@@ -23,7 +23,7 @@ def portable(config: T) -> T:
     return config
 
 
-def checked_model_config(config: dict) -> dict:
+def checked_config(config: dict) -> dict:
     """The portable config, if it names registered types only.
 
     MMEngine would import any dotted ``type``, and mmcv passes the type of an NMS to ``eval``.
@@ -46,6 +46,11 @@ def checked_model_config(config: dict) -> dict:
                 check(item, key)
 
     check(config, 'model')
+    return config
+
+
+def checked_model_config(config: dict) -> dict:
+    config = checked_config(config)
     if not issubclass(MODELS.get(config['type']) or object, ContinualDetector):
         raise ValueError(f'the model is a {config["type"]}, not a person search model')
     return config

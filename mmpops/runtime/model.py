@@ -6,7 +6,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from mmpops.runtime.peers import Peers
+from mmpops.runtime.spaces import Sightings, Space
 from mmpops.storage.model_files import Fingerprint
+
+USUAL_HEIGHT = 112  # of a person, as a model sees them
 
 
 class Route(NamedTuple):
@@ -38,6 +41,12 @@ class Found(NamedTuple):
     zoom: float
     asked: np.ndarray
 
+    @classmethod
+    def given(cls, boxes: np.ndarray, embeddings: np.ndarray, route: Route) -> 'Found':
+        """People whose boxes were not detected but known."""
+        scores, labels = np.ones(len(boxes), np.float32), np.zeros(len(boxes), int)
+        return cls(boxes.astype(np.float32), scores, labels, embeddings, route, 1.0, embeddings)
+
 
 class SearchModel(Protocol):
     """Pictures are uint8 BGR arrays (H, W, 3). No result depends on the others in a call."""
@@ -67,8 +76,8 @@ class SearchModel(Protocol):
 
     def fingerprint(self) -> Fingerprint: ...
 
-    def strangers_in(self, domain: str) -> Sequence[float]:
-        """The mean and spread of strangers' similarity there, as far as training has shown."""
+    def spaces(self, domain: str, seen: Sightings) -> list[Space]:
+        """How to compare queries with a gallery's people whose pictures took one route."""
 
     def expect(self, count: int) -> None:
         """Says that so many pictures will follow, which may repay a costly preparation."""
@@ -94,5 +103,22 @@ class SearchModel(Protocol):
     def is_crop(self, picture: np.ndarray) -> bool:
         """Whether one person fills the picture."""
 
-    def embed_crop(self, crop: np.ndarray, domain: str, height: float) -> np.ndarray:
-        """(C,), to compare with people whom the model saw at about that height in pixels."""
+    def embed_crops(self, crops: Sequence[np.ndarray], domain: str, height: float) -> np.ndarray:
+        """(n, C), to compare with people whom the model saw at about that height in pixels."""
+
+
+def find_in_crops(
+    model: SearchModel, crops: Sequence[np.ndarray], routes: Routes = None
+) -> list[Found]:
+    """Each picture as one person who fills it."""
+    pins, found = routes or [None] * len(crops), {}
+    routed = iter(model.route([crop for crop, pin in zip(crops, pins) if not pin]))
+    chosen = [pin or next(routed) for pin in pins]
+    for route in dict.fromkeys(chosen):
+        numbers = [number for number, own in enumerate(chosen) if own == route]
+        rows = model.embed_crops([crops[n] for n in numbers], route.domain, USUAL_HEIGHT)
+        for number, row in zip(numbers, rows):
+            height, width = crops[number].shape[:2]
+            person = Found.given(np.array([[0, 0, width, height]]), row[None], route)
+            found[number] = person._replace(zoom=USUAL_HEIGHT / height)
+    return [found[number] for number in range(len(crops))]

@@ -1,6 +1,6 @@
 """One scale for the similarities of all banks: strangers score 0, and a perfect copy 1."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -11,30 +11,62 @@ from mmpops.boxes import pairs_in_scenes
 
 STRANGER_SPREAD = 0.22
 UNFITTED = (0.0, 0.15)
+PLAIN = np.array([1, 0], np.float32)
+UNKNOWN_CAMERA = -1
 _PAIRS_TO_OUTWEIGH_TRAINING = 8
 _PEOPLE, _PAIRS = 2000, 8000
 _VALUES_A_PIECE = 2**18  # with more, BLAS starts threads of its own, and is ten times slower
 _PIECES_A_THREAD = 64
 
 
-class Space(NamedTuple):
-    """The people of a gallery whose pictures took one route, and so can be compared.
+class Sightings(NamedTuple):
+    """n people in a gallery, in the order of their pictures.
 
     Attributes:
-        rows: (n,) their places in the gallery.
+        embeddings: (n, C) float32 or float16, as the model found them.
+        pictures, cameras: (n,) numbers. Those of the pictures ascend.
+        times: (n,) in seconds, and NaN outside video.
+    """
+
+    embeddings: np.ndarray
+    pictures: np.ndarray
+    cameras: np.ndarray
+    times: np.ndarray
+
+    def take(self, index: np.ndarray) -> 'Sightings':
+        return Sightings(*(part[index] for part in self))
+
+
+class Space(NamedTuple):
+    """The people of a gallery who can be compared directly.
+
+    Attributes:
+        rows: (n,) their places in the gallery, ascending.
         embeddings: (n, C) float32 or float16.
-        calibration: (2,) from :func:`calibrate`.
+        calibration: (2,) a factor and an offset for the dot product.
+        domain: Whose shard is used.
+        place: Brings the embeddings (Q, D) of queries into the space, given their cameras (Q,).
+        weakness: From 0 to 1, how easily it takes people who are dressed alike for each other.
     """
 
     rows: np.ndarray
     embeddings: np.ndarray
     calibration: np.ndarray
+    domain: str = ''
+    place: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda queries, _: queries
+    weakness: float = 0.4
 
 
-def compare(spaces: Sequence[Space], queries: np.ndarray) -> np.ndarray:
-    """Similarities (Q, N) to a gallery, of queries (Q, spaces, C) as each space embeds them."""
-    result = np.empty((len(queries), sum(len(space.rows) for space in spaces)), np.float32)
-    for (rows, embeddings, (factor, offset)), own in zip(spaces, queries.swapaxes(0, 1)):
+def calibrated(domain: str, seen: Sightings, prior: Sequence[float]) -> list[Space]:
+    """One space that keeps the embeddings as they are, and only scales their similarities."""
+    calibration = calibrate(seen.embeddings, seen.pictures, prior)
+    return [Space(np.arange(len(seen.pictures)), seen.embeddings, calibration, domain)]
+
+
+def compare(spaces: Sequence[Space], queries: Sequence[np.ndarray]) -> np.ndarray:
+    """Similarities (Q, N) to a gallery, of the queries (Q, C) as each space has placed them."""
+    result = np.empty((len(queries[0]), sum(len(space.rows) for space in spaces)), np.float32)
+    for (rows, embeddings, (factor, offset), *_), own in zip(spaces, queries):
         products = _dot(factor * own.astype(np.float32), embeddings)
         result[:, rows if len(spaces) > 1 else slice(None)] = products + offset
     return result

@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,38 +15,42 @@ from mmpops.errors import InputError, printable
 from mmpops.media.images import decode_image, encoded, read_image
 from mmpops.media.video import Video
 from mmpops.search.matches import Match, box_text
+from mmpops.search.questions import Subject
 from mmpops.tables import markdown_table
-from mmpops.visualization.matches import BLUE, GREEN, GREY, Panel, draw_numbered, draw_panels
+from mmpops.visualization.matches import AMBER, BLUE, GREEN, GREY, Panel, draw_numbered, draw_panels
 
 MAX_PANELS = 500
+_COLOURS = dict(likely=GREEN, possible=AMBER, unlikely=GREY)
 
 
 class Answer(NamedTuple):
-    """A query's name, its picture (H, W, 3) and box, and what was found."""
+    """A query's name, each of its pictures of the person, and what was found."""
 
     name: str
-    pixels: np.ndarray
-    box: np.ndarray | None
+    subjects: Sequence[Subject]
     matches: Sequence[Match]
 
+    @property
+    def headline(self) -> str:
+        counts = Counter(match.verdict for match in self.matches)
+        if not counts:
+            return 'No results.'
+        if counts['likely'] or counts['possible']:
+            return f'Results: {counts["likely"]} likely, {counts["possible"]} possible.'
+        return 'Nobody stands out. These are the nearest people.'
 
-def as_text(answer: Answer, threshold: float) -> str:
-    subject = 'a crop' if answer.box is None else f'box {box_text(answer.box)}'
-    lines = [f'{printable(answer.name)}, {subject}']
-    if not any(match.match for match in answer.matches):
-        lines.append(f'No match: nobody reaches a similarity of {threshold:g}.')
+
+def as_text(answer: Answer, threshold: float | None) -> str:
+    """Given a threshold, a further column says who reaches it."""
+    shown = ('a crop' if own.box is None else f'box {box_text(own.box)}' for own in answer.subjects)
+    lines = [f'{printable(answer.name)}, {" and ".join(shown)}', answer.headline]
+    header = ['Source', 'Time', 'Box', 'Similarity', 'Same person', 'Match']
     rows = [
-        [
-            _file_of(m),
-            m.span,
-            box_text(m.box),
-            m.figure,
-            'yes' if m.match else 'no',
-        ]
+        [_file_of(m), m.span, box_text(m.box), m.figure, m.chance, 'yes' if m.match else 'no']
         for m in answer.matches
     ]
-    table = markdown_table(['Source', 'Time', 'Box', 'Similarity', 'Match'], rows)
-    return '\n'.join(lines + [table] * bool(rows))
+    header, *rows = (row[:-1] if threshold is None else row for row in (header, *rows))
+    return '\n'.join(lines + [markdown_table(header, rows)] * bool(rows))
 
 
 def _file_of(match: Match) -> str:
@@ -64,7 +68,7 @@ def choices_as_png(pixels: np.ndarray, boxes: np.ndarray) -> bytes:
     return encoded(draw_numbered(pixels, boxes), 'PNG')
 
 
-def as_html(answers: Sequence[Answer], threshold: float) -> bytes:
+def as_html(answers: Sequence[Answer]) -> bytes:
     """One page that holds its pictures, runs no script and loads nothing."""
     environment = Environment(loader=PackageLoader('mmpops.search', '.'), autoescape=True)
     environment.filters.update(
@@ -75,7 +79,7 @@ def as_html(answers: Sequence[Answer], threshold: float) -> bytes:
         short=_names_of([m.source for answer in answers for m in answer.matches]).get,
     )
     sections = [(answer, _panels(answer)) for answer in answers]
-    page = environment.get_template('answers.html').render(sections=sections, threshold=threshold)
+    page = environment.get_template('answers.html').render(sections=sections)
     return page.encode()
 
 
@@ -85,9 +89,8 @@ def _panels(answer: Answer) -> list[Panel]:
     def panel(rank: int, pixels: np.ndarray, box: np.ndarray | None) -> Panel:
         match = answer.matches[rank]
         name = printable(Path(match.source).name)
-        verdict = 'match' if match.match else 'no match'
-        caption = f'{rank + 1}.  {match.figure}, {verdict}  {match.span}  {name}'
-        return Panel.of(pixels, box, caption, GREEN if match.match else GREY)
+        caption = f'{rank + 1}.  {match.chance}  {match.span}  {name}'
+        return Panel.of(pixels, box, caption, _COLOURS[match.verdict])
 
     ranks = defaultdict(list)
     for rank, match in enumerate(answer.matches):
@@ -99,7 +102,7 @@ def _panels(answer: Answer) -> list[Panel]:
             for frame, pixels in _scenes([answer.matches[rank] for rank in own]):
                 for rank in (rank for rank in own if answer.matches[rank].frame == frame):
                     panels[rank] = panel(rank, pixels, np.array(answer.matches[rank].box))
-    return [Panel.of(answer.pixels, answer.box, 'Query', BLUE), *panels]
+    return [*(Panel.of(own.pixels, own.box, 'Query', BLUE) for own in answer.subjects), *panels]
 
 
 def _scenes(matches: list[Match]) -> Iterator[tuple[int | None, np.ndarray]]:

@@ -135,10 +135,19 @@ class Footage:
         ((digest, settings, complete),) = self._all(query, [number])
         return digest, json.loads(settings), bool(complete)
 
-    def rotation_at(self, path: str | Path) -> int:
-        """The degrees by which a file, or else the last at its path, was turned for indexing."""
-        numbers = self._stored_as(path, []) or self.once_at([os.path.realpath(path)])
-        return self.described(numbers[0])[1].get('rotate', 0) if numbers else 0
+    def cameras(self) -> dict[int, int]:
+        """Each source's camera, as a number. A video is one, and so are the images of a folder."""
+        query = """SELECT id, settings, listed, min(places.rowid) FROM sources
+            JOIN places ON source = id GROUP BY id"""
+        numbers: dict[int | bytes, int] = {}
+        return {
+            number: numbers.setdefault(number if '"rate"' in own else os.path.dirname(path), number)
+            for number, own, path, _ in self._all(query)
+        }
+
+    def source_at(self, path: str | Path) -> int | None:
+        """The source that a file is, or else the last at its path."""
+        return next(iter(self._stored_as(path, []) or self.once_at([os.path.realpath(path)])), None)
 
     def save(self, source: Source, complete: bool, notes: Sequence[str]) -> int:
         """Returns the source's number."""

@@ -1,11 +1,9 @@
 """Index footage once, then ask it questions."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from mmpops.errors import InputError
 from mmpops.files import Record
@@ -14,9 +12,9 @@ from mmpops.media.turning import check_rotation
 from mmpops.progress_bar import progress_bar
 from mmpops.runtime import SearchModel, open_model
 from mmpops.search.footage import Place
-from mmpops.search.gallery import Gallery
+from mmpops.search.gallery import Gallery, Probe
 from mmpops.search.indexing import Indexer, Update
-from mmpops.search.matches import MATCH_THRESHOLD, Match, check_ranking
+from mmpops.search.matches import Match, check_ranking
 from mmpops.search.planning import Job, drop_earlier_versions, list_inputs, note_gone, plan
 from mmpops.search.questions import Question, Subject, embed_subject, find_subject
 from mmpops.search.store import Store
@@ -85,7 +83,7 @@ class PersonIndex:
         if rate is not None and not 0 < rate < math.inf:
             raise InputError(f'the rate must be above 0, not {rate}')
         if domain and domain not in self.model.domains:
-            names = ', '.join(self.model.domains)
+            names = ', '.join(self.model.domains) or 'a base'
             raise InputError(f'{self._saved.folder}: has no domain {domain}, only {names}')
         check_rotation(rotate or 0)
         asked = dict(rate=rate, domain=domain, route_frames=route_frames, rotate=rotate)
@@ -110,52 +108,83 @@ class PersonIndex:
         crop: bool = False,
         rotate: int | None = None,
         top: int = 10,
-        threshold: float = MATCH_THRESHOLD,
+        threshold: float | None = None,
         sources: Paths | None = None,
     ) -> list[Match]:
         """The best matches of one :class:`Question`. The rest is as in :meth:`look_up`."""
-        subject = self.subject_of(Question(picture, box, at, crop, rotate))
-        return self.look_up(self.embed(subject), top, threshold, sources)
+        question = Question(picture, box, at, crop, rotate)
+        return self.search_together([question], top, threshold, sources)
+
+    def search_together(
+        self,
+        questions: Sequence[Question | PictureLike],
+        top: int = 10,
+        threshold: float | None = None,
+        sources: Paths | None = None,
+    ) -> list[Match]:
+        """As :meth:`search`, for several pictures of one person."""
+        if (
+            not isinstance(questions, list | tuple)
+            or isinstance(questions, Question)
+            or not questions
+        ):
+            raise InputError('give a list of at least one picture or Question')
+        asked = (own if isinstance(own, Question) else Question(own) for own in questions)
+        probes = [self.embed(self.subject_of(question)) for question in asked]
+        return self.look_up(probes, top, threshold, sources)
 
     def subject_of(self, question: Question) -> Subject:
         """Unless the question says otherwise, an indexed file is turned as it was then."""
-        if question.rotate is None and isinstance(question.picture, str | Path):
-            question = question._replace(rotate=self.store.footage.rotation_at(question.picture))
-        return find_subject(self.model, question)
+        footage, picture = self.store.footage, question.picture
+        source = footage.source_at(picture) if isinstance(picture, str | Path) else None
+        if source and question.rotate is None:
+            question = question._replace(rotate=footage.described(source)[1].get('rotate', 0))
+        return find_subject(self.model, question)._replace(source=source)
 
-    def embed(self, subject: Subject) -> dict[str, np.ndarray]:
+    def embed(self, subject: Subject) -> Probe:
         """A person's embedding under each bank that the index uses."""
         with self.store.transaction():
             heights = self._gallery().heights
-        return embed_subject(self.model, subject, heights)
+        return Probe(embed_subject(self.model, subject, heights), subject.source)
 
     def look_up(
         self,
-        embeddings: Mapping[str, np.ndarray],
+        probes: Sequence[Probe],
         top: int = 10,
-        threshold: float = MATCH_THRESHOLD,
+        threshold: float | None = None,
         sources: Paths | None = None,
     ) -> list[Match]:
         """The ``top`` people or appearances, best first.
 
         Args:
-            embeddings: From :meth:`embed`.
-            top: Those below the threshold count too.
-            threshold: The least similarity of a match.
+            probes: From :meth:`embed`, all of one person.
+            top: Unlikely results count too.
+            threshold: The least similarity of a match. By default a match is a likely result.
             sources: Search only these files and folders.
         """
         check_ranking(top, threshold)
         matches = []
         with self.store.transaction():
             gallery = self._gallery()
-            if gallery.heights.keys() - embeddings.keys():
+            if any(gallery.heights.keys() - probe.embeddings.keys() for probe in probes):
                 raise InputError(f'{self.folder}: uses a bank that the query lacks; search again')
             chosen = None if sources is None else self.store.footage.under(_listed(sources))
-            for hit in gallery.rank(embeddings, top, threshold, chosen):
+            for hit in gallery.rank(probes, top, threshold, chosen):
                 person = self.store.person(hit.picture, hit.number)
                 start, end = (None, None) if person['time'] is None else (hit.start, hit.end)
-                verdict = dict(similarity=hit.similarity, match=hit.similarity >= threshold)
-                matches.append(Match(start=start, end=end, **verdict, **person))  # type: ignore[arg-type]
+                is_likely = hit.verdict == 'likely'
+                matches.append(
+                    Match(
+                        similarity=hit.similarity,
+                        probability=hit.probability,
+                        verdict=hit.verdict,
+                        match=is_likely if threshold is None else hit.similarity >= threshold,
+                        domain=hit.domain,
+                        start=start,
+                        end=end,
+                        **person,
+                    )
+                )
         return matches
 
     def forget(self, sources: Paths | None = None, gone: bool = False) -> int:
@@ -171,12 +200,12 @@ class PersonIndex:
         state = self.store.state()
         if not self._loaded or self._loaded[0] != state:
             self._loaded = None
-            priors = {name: self.model.strangers_in(name) for name in self._check_model()}
-            self._loaded = state, Gallery(self.store, self.model.embedding_width, priors)
+            self._check_model()
+            self._loaded = state, Gallery(self.store, self.model)
         return self._loaded[1]
 
-    def _check_model(self) -> list[str]:
-        """Refuse a model whose embeddings differ from the stored ones. Returns the banks in use."""
+    def _check_model(self) -> None:
+        """Refuse a model whose embeddings differ from the stored ones."""
         banks, recorded, model = self.store.banks(), self.store.model(), self._saved.folder
         if banks and recorded and recorded[1] != self._saved.base:
             raise InputError(
@@ -190,7 +219,6 @@ class PersonIndex:
                     'Bring it back with `mmpops copy`, or `mmpops forget` the sources that '
                     '`mmpops sources` lists under it and index them again'
                 )
-        return list(banks)
 
     def _create(self) -> None:
         self._store = self._store or Store(self.folder, create=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,22 +13,30 @@ from mmpops.media.images import cut_out, page_notes, read_image, rescaled, to_jp
 from mmpops.media.turning import turned, turned_boxes
 from mmpops.media.video import Video
 from mmpops.runtime.driver import batches, read_ahead
-from mmpops.runtime.model import Found, Route, SearchModel
+from mmpops.runtime.model import Found, Route, SearchModel, find_in_crops
 from mmpops.search.footage import Source
 from mmpops.search.planning import Job
+from mmpops.search.scenery import Scenery
 from mmpops.search.store import Picture
 from mmpops.search.summary import Summary
 
-_FRAMES_TO_ROUTE = 8
+_FRAMES_TO_SURVEY = 8
 _CROP_PIXELS, _CROP_QUALITY = 128, 80
 
 
 class Seen(NamedTuple):
-    """A picture, whether it ``is_narrow``, and how many times smaller the model saw it."""
+    """A picture, and what the user should hear of it.
+
+    Attributes:
+        shrunk: How many times smaller the model saw it.
+        still: How many detections were left out as scenery.
+    """
 
     picture: Picture
     is_narrow: bool
     shrunk: float
+    is_crop: bool = False
+    still: int = 0
 
 
 class Update(NamedTuple):
@@ -48,12 +57,15 @@ class Update(NamedTuple):
         summary.files += self.complete
         summary.recognised += self.complete * self.source.copies
         summary.notes += [f'{self.source.path}: {note}' for note in self.notes]
-        for picture, narrow, shrunk in self.seen:
+        for picture, narrow, shrunk, is_crop, still in self.seen:
             summary.pictures += 1
             summary.people += len(picture.boxes)
-            summary.unfamiliar += picture.unfamiliar
-            summary.narrow += narrow
-            summary.shrunk = max(summary.shrunk, shrunk)
+            summary.crops += is_crop
+            summary.still += still
+            if not is_crop:
+                summary.unfamiliar += picture.unfamiliar
+                summary.narrow += narrow
+                summary.shrunk = max(summary.shrunk, shrunk)
 
 
 class Indexer:
@@ -74,7 +86,7 @@ class Indexer:
     def _images(self, sources: list[Source], reads: list[Future]) -> list[Update]:
         sound = [source for source, read in zip(sources, reads) if not read.exception()]
         pixels = [read.result()[0] for read in reads if not read.exception()]
-        seen = iter(self._look(pixels, sound, list(map(_pinned, sound))))
+        seen = iter(self._look_at_images(pixels, sound))
         return [
             Update(source, problem=str(error))
             if (error := read.exception())
@@ -84,14 +96,16 @@ class Indexer:
 
     def _video(self, source: Source, done: int, last_frame: int) -> Iterator[Update]:
         video, rate = Video(source.path), source.settings['rate']
-        numbers, route, resumed = video.sample(rate), self._route(video, source), done
+        numbers, (route, scenery), resumed = video.sample(rate), self._survey(video, source), done
         for frames in batches(video.read_sample(rate, last_frame)):
-            pixels = [frame.pixels for frame in frames]
-            found = self._look(pixels, [source] * len(frames), [route] * len(frames))
-            seen = [
-                own._replace(picture=own.picture._replace(frame=frame.number, time=frame.time))
-                for own, frame in zip(found, frames)
-            ]
+            upright, seen = [turned(frame.pixels, source.rotate) for frame in frames], []
+            found = self.model.find(upright, [route] * len(frames))
+            for frame, pixels, detected in zip(frames, upright, found):
+                own = _seen(pixels, scenery.without(pixels, detected), source.rotate)
+                picture = own.picture._replace(frame=frame.number, time=frame.time)
+                seen.append(
+                    own._replace(picture=picture, still=len(detected.boxes) - len(picture.boxes))
+                )
             yield Update(source, seen, False, (resumed + len(frames)) / len(numbers))
             done, resumed, last_frame = done + len(frames), 0, frames[-1].number
         notes = video.notes
@@ -100,19 +114,24 @@ class Indexer:
             notes = [*notes, f'is damaged: {lost} of {len(numbers)} sampled frames do not decode']
         yield Update(source, share=lost / len(numbers), notes=notes)
 
-    def _route(self, video: Video, source: Source) -> Route | None:
-        """``None`` leaves the choice to each frame."""
+    def _survey(self, video: Video, source: Source) -> tuple[Route | None, Scenery]:
+        """From frames all over the video. Without a route, the choice is left to each frame."""
+        frames = list(video.read_sample(_FRAMES_TO_SURVEY / (video.times[-1] + 1)))
+        upright = [turned(frame.pixels, source.rotate) for frame in frames]
+        scenery = Scenery(upright, frames[-1].time - frames[0].time if frames else 0)
         if source.settings['domain'] or source.settings['route_frames']:
-            return _pinned(source)
-        frames = video.read_sample(_FRAMES_TO_ROUTE / (video.times[-1] + 1))
-        return self.model.route_camera(turned(frame.pixels, source.rotate) for frame in frames)
+            return _pinned(source), scenery
+        return self.model.route_camera(upright), scenery
 
-    def _look(
-        self, pictures: list[np.ndarray], sources: list[Source], routes: list[Route | None]
-    ) -> list[Seen]:
+    def _look_at_images(self, pictures: list[np.ndarray], sources: list[Source]) -> list[Seen]:
         upright = [turned(pixels, source.rotate) for pixels, source in zip(pictures, sources)]
-        found = self.model.find(upright, routes)
-        return list(map(_seen, upright, found, (source.rotate for source in sources)))
+        are_crops, seen = [is_narrow(*pixels.shape[1::-1]) for pixels in upright], {}
+        for is_crop, find in (False, self.model.find), (True, partial(find_in_crops, self.model)):
+            numbers = [number for number, own in enumerate(are_crops) if own == is_crop]
+            found = find([upright[n] for n in numbers], [_pinned(sources[n]) for n in numbers])
+            for n, people in zip(numbers, found):
+                seen[n] = _seen(upright[n], people, sources[n].rotate)._replace(is_crop=is_crop)
+        return [seen[number] for number in range(len(pictures))]
 
 
 def _pinned(source: Source) -> Route | None:

@@ -8,8 +8,7 @@ from numbers import Integral, Real
 
 from mmpops.errors import InputError
 from mmpops.files import Record
-
-MATCH_THRESHOLD = 0.55
+from mmpops.runtime.verdicts import Verdict
 
 
 @dataclass
@@ -21,9 +20,11 @@ class Match:
         state: ``present``, or else that file is ``missing`` or ``replaced`` by another.
         box: Corners, in the picture as a viewer shows it.
         similarity: Strangers score about 0, and nobody more than 1.
-        match: Whether that reaches the threshold.
+        probability: That this is the person.
+        verdict: ``likely``, ``possible`` or ``unlikely``.
+        match: Whether it is likely or, given a threshold, whether the similarity reaches it.
         score: The detector's confidence.
-        domain: The bank that the picture went through.
+        domain: Whose shard was used, or ``''`` for none.
         frame, time: Of the appearance's best sighting. ``None`` in an image.
         start, end: The times of its first and last sighting, in seconds.
         crop: A small JPEG of the person.
@@ -33,6 +34,8 @@ class Match:
     state: str
     box: list[float]
     similarity: float
+    probability: float
+    verdict: Verdict
     match: bool
     score: float
     domain: str
@@ -44,6 +47,11 @@ class Match:
 
     def to_json(self) -> Record:
         return {k: v for k, v in asdict(self).items() if k != 'crop' and v is not None}
+
+    @property
+    def chance(self) -> str:
+        """The verdict and its probability as text, rounded down."""
+        return f'{self.verdict}, {math.floor(100 * self.probability + 1e-9)}%'
 
     @property
     def figure(self) -> str:
@@ -61,10 +69,9 @@ class Match:
 def check_ranking(top: object, threshold: object) -> None:
     if not (isinstance(top, Integral) and int(top) > 0):
         raise InputError(f'top must be a positive integer, not {top!r}')
-    if not (isinstance(threshold, Real) and -1 <= float(threshold) <= 1):
+    if not (threshold is None or (isinstance(threshold, Real) and -1 <= float(threshold) <= 1)):
         raise InputError(
-            f'the threshold is a similarity from -1 to 1, such as {MATCH_THRESHOLD}, '
-            f'not {threshold!r}'
+            f'the threshold is a similarity from -1 to 1, such as 0.55, not {threshold!r}'
         )
 
 

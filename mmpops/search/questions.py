@@ -46,11 +46,15 @@ class Question(NamedTuple):
 
 
 class Subject(NamedTuple):
-    """A question's picture (H, W, 3) and the person's box (4,), which a crop does not have."""
+    """A question's picture (H, W, 3) and the person's box (4,), which a crop does not have.
+
+    ``source`` is the number of its file, if that is in the index.
+    """
 
     pixels: np.ndarray
     box: np.ndarray | None
     rotate: int = 0
+    source: int | None = None
 
     def upright(self) -> 'Subject':
         size = self.pixels.shape[1::-1]
@@ -104,9 +108,9 @@ def embed_subject(
     model: SearchModel, subject: Subject, heights: Mapping[str, float]
 ) -> dict[str, np.ndarray]:
     """The embedding (C,) under each bank of ``heights``, which a crop is resized to."""
-    pixels, box, _ = subject.upright()
+    pixels, box, *_ = subject.upright()
     if box is None:
-        return {bank: model.embed_crop(pixels, bank, height) for bank, height in heights.items()}
+        return {bank: model.embed_crops([pixels], bank, own)[0] for bank, own in heights.items()}
     (route,) = model.route([pixels])
     return {
         bank: model.embed([pixels], [box[None]], [route._replace(domain=bank)])[0].embeddings[0]

@@ -142,7 +142,7 @@ class Store(Database):
                 (path, *copies), state = self.footage.whereabouts(number)
                 entries.append(
                     dict(source=path, pictures=pictures, people=int(people))
-                    | dict(domains=sorted(banks.split(',')) if banks else [])
+                    | dict(domains=sorted(set((banks or '').split(',')) - {''}))
                     | dict(complete=bool(complete), state=state, copies=copies)
                     | dict(notes=json.loads(notes))
                 )
@@ -166,15 +166,15 @@ class Store(Database):
         return self._db.execute('SELECT picture, embeddings FROM people')
 
     def person(self, picture: int, number: int) -> Record:
-        query = """SELECT source, frame, time, bank, boxes, scores, jpeg FROM pictures
+        query = """SELECT source, frame, time, boxes, scores, jpeg FROM pictures
             JOIN people ON people.picture = id JOIN crops ON crops.picture = id
             WHERE id = ? AND number = ?"""
-        ((source, frame, time, bank, boxes, scores, crop),) = self.all(query, (picture, number))
+        ((source, frame, time, boxes, scores, crop),) = self.all(query, (picture, number))
         box = np.frombuffer(boxes, '<f4').reshape(-1, 4)[number].tolist()
         score = float(np.frombuffer(scores, '<f4')[number])
         (path, *_), state = self.footage.whereabouts(source)
         where = dict(source=path, state=state, frame=frame, time=time)
-        return dict(where, box=box, score=score, domain=bank, crop=crop)
+        return dict(where, box=box, score=score, crop=crop)
 
     def _sources(self) -> list[int]:
         return [number for (number,) in self.all('SELECT id FROM sources')]

@@ -15,7 +15,9 @@ class Summary:
     Attributes:
         files, pictures, people: That were indexed.
         unfamiliar: Pictures that are unlike every learned domain.
-        narrow: Pictures that look like crops of one person.
+        crops: Images that were taken as one person each, being small and upright.
+        narrow: Frames of video that are small and upright.
+        still: Detections that were left out because they never move.
         shrunk: The most times that a picture was made smaller for the model.
         unchanged: Already indexed.
         recognised: Moved or copied: their content is indexed under another path.
@@ -31,7 +33,9 @@ class Summary:
     pictures: int = 0
     people: int = 0
     unfamiliar: int = 0
+    crops: int = 0
     narrow: int = 0
+    still: int = 0
     shrunk: float = 1.0
     unchanged: int = 0
     recognised: int = 0
@@ -50,6 +54,13 @@ class Summary:
             counts['moved or copied'] = self.recognised
         files = ', '.join(f'{count} {what}' for what, count in counts.items())
         lines = [f'Indexed {self.people} people in {self.pictures} pictures. Files: {files}.']
+        if self.crops:
+            lines.append(
+                f'{self.crops} pictures are small and upright, and were taken as crops of one '
+                'person. If they are scenes on their side, add --rotate 90 or --rotate 270.'
+            )
+        if self.still:
+            lines.append(f'Left out {self.still} detections of things that never move.')
         if self.changed:
             lines.append(f'Changed, and replaced by their new version: {self.changed} of these.')
         if self.replaced:

@@ -23,6 +23,8 @@ from mmpops.storage import tensor_files
 from mmpops.storage.tensor_files import FORMAT_VERSION, read_header
 
 MANIFEST, BASE, SHARED = 'manifest.json', 'base.safetensors', 'shared.safetensors'
+UNFINISHED = '.learning'
+TWO_STEP = 'TwoStep'
 
 
 class Fingerprint(NamedTuple):
@@ -61,6 +63,10 @@ class ModelFiles:
         return manifest
 
     @property
+    def is_two_step(self) -> bool:
+        return self.exists() and self.manifest()['model'].get('type') == TWO_STEP
+
+    @property
     def classes(self) -> list[str] | None:
         """What a plain detector finds in place of people."""
         return self.manifest()['model'].get('classes')
@@ -68,8 +74,8 @@ class ModelFiles:
     def shard(self, name: str) -> Path:
         return self.path / 'prompts' / f'{name}.safetensors'
 
-    def scale_of(self, name: str) -> list[int]:
-        """A domain's input size."""
+    def scale_of(self, name: str) -> list[int] | None:
+        """A domain's input size, where it has one of its own."""
         return read_header(self.shard(name), self.manifest()['base'])['scale']
 
     def check_sound(self) -> None:
@@ -86,7 +92,9 @@ class ModelFiles:
             return hashlib.sha256(b''.join(f.read_bytes() for f in files if f.exists())).hexdigest()
 
         manifest = self.manifest()
-        if manifest['model'].get('router'):
+        if self.is_two_step:  # its shards change nothing that an index stores
+            domains = dict.fromkeys(['', *manifest['domains']], str(manifest['base']))
+        elif manifest['model'].get('router'):
             domains = {name: digest([name]) for name in manifest['domains']}
         else:
             domains = dict.fromkeys(manifest['domains'], digest(manifest['domains']))
@@ -138,7 +146,8 @@ class ModelFiles:
 
     def check_shards_stand_alone(self) -> None:
         """As the detector's ``shards_stand_alone``, which the files show."""
-        if (self.path / SHARED).exists() or not self.manifest()['model'].get('router'):
+        is_routed = self.is_two_step or self.manifest()['model'].get('router')
+        if (self.path / SHARED).exists() or not is_routed:
             raise InputError(
                 f'{self.path}: its domains share weights, so changing one would change the others'
             )
@@ -174,4 +183,4 @@ def _method_of(manifest: dict) -> list:
     """The settings that give a shard's tensors their meaning."""
     model = manifest['model']
     parts = [model.get(key) for key in ('prompts', 'router', 'scene_encoder', 'metric', 'classes')]
-    return [*parts, model['roi_head'].get('reid_head')]
+    return [*parts, model.get('roi_head', {}).get('reid_head')]

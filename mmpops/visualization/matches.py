@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from mmpops.media.images import cut_out, rescaled
 
-BLUE, GREEN, RED, GREY = '#1f6feb', '#1a7f37', '#cf222e', '#6e7781'
+BLUE, GREEN, AMBER, RED, GREY = '#1f6feb', '#1a7f37', '#9a6700', '#cf222e', '#6e7781'
 _BACKGROUND = '#eaeef2'
 _CAPTION, _GAP, _COLUMNS, _CLOSE_UP = 30, 8, 3, (120, 240)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import model_files, pictures_of, run, stop_at, toy_config
 
-from mmpops.apis import learning
+from mmpops.apis import one_step
 from mmpops.apis.recipe import choose_scale, choose_settings
 from mmpops.apis.training import build_runner, load_config
 from mmpops.datasets import Scene, read_split
@@ -49,7 +49,7 @@ def test_a_name_is_replaced_only_on_request(model, toy_data, capsys):
 
 def test_a_new_model_is_made_from_one_dataset(toy_data, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(
-        learning, 'load_config', lambda path: load_config(path, ['pretrain.steps=1'])
+        one_step, 'load_config', lambda path: load_config(path, ['pretrain.steps=1'])
     )
     options = '--name', 'park', '--steps', 1, '--new', '--pretrain', toy_data / 'pretrain'
     assert run(capsys, 'learn', tmp_path / 'mine', toy_data / 'park', *options)[0] == 0

@@ -90,7 +90,7 @@ def test_similarities_equal_those_in_double_precision(count, kind):
     spaces = [Space(np.flatnonzero(m), embeddings[m], s) for m, s in zip((~odd, odd), scales)]
     products = queries @ embeddings.astype(float).T
     expected = np.where(odd, 0.5 * products[:, 1], 2 * products[:, 0] - 1)
-    assert np.allclose(compare(spaces, queries), expected, atol=1e-4)
+    assert np.allclose(compare(spaces, queries.swapaxes(0, 1)), expected, atol=1e-4)
 
 
 def test_reading_is_one_batch_ahead_and_keeps_each_failure_apart():

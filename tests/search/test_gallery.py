@@ -5,13 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mmpops.runtime.spaces import calibrated
 from mmpops.search.footage import Place, Source
-from mmpops.search.gallery import Gallery
+from mmpops.search.gallery import Gallery, Probe
 from mmpops.search.matches import Match, clock
 from mmpops.search.store import Picture, Store
 
-QUERY = dict(a=np.array([1.0, 0]), b=np.array([0, 1.0]))
+QUERY = [Probe(dict(a=np.array([1.0, 0]), b=np.array([0, 1.0])))]
 PRIORS = dict(a=(0, 0.1), b=(0.5, 0.1))
+MODEL = SimpleNamespace(embedding_width=2, spaces=lambda b, seen: calibrated(b, seen, PRIORS[b]))
 
 
 def gallery_of(folder, **files):
@@ -27,14 +29,14 @@ def gallery_of(folder, **files):
         ]
         store.add(Source(name, [Place(name, name, 1, 1, 1)], {}), pictures, True)
     with store.transaction():
-        return Gallery(store, 2, PRIORS)
+        return Gallery(store, MODEL)
 
 
 def test_neighbouring_hits_are_one_appearance(tmp_path):
     similarities = [0.125, 0.75, 1, None, 0.625, 0.25, None, None, 0.875]
     frames = [(t, 'a', [] if x is None else [[x, 0]]) for t, x in enumerate(similarities)]
     gallery = gallery_of(tmp_path, one=frames, two=[(9, 'a', [[0.5, 0]]), (99, 'a', [[0.5, 0]])])
-    hits = [hit[2:] for hit in gallery.rank(QUERY, 9, 0.6)]
+    hits = [hit[2:5] for hit in gallery.rank(QUERY, 9, 0.6)]
     assert hits[:2] == [(1, 1, 4), (0.875, 8, 8)]
     assert sorted(hits[2:]) == [(0.125, 0, 0), (0.25, 5, 5), (0.5, 9, 9), (0.5, 99, 99)]
     assert [hit.similarity for hit in gallery.rank(QUERY, 9, 0.6, sources=[2])] == [0.5, 0.5]
@@ -54,7 +56,7 @@ def test_an_appearance_does_not_pass_to_a_companion(tmp_path):
     gallery = gallery_of(tmp_path, one=frames)
     gallery.spaces[0].calibration[:] = 1, 0
     hits = gallery.rank(QUERY, 2, 0.6)
-    assert [hit[2:] for hit in hits] == [(1, 0, 0), (0.5, 0, 1)]
+    assert [hit[2:5] for hit in hits] == [(1, 0, 0), (0.5, 0, 1)]
 
 
 @given(

@@ -17,6 +17,7 @@ from mmpops.datasets import read_split
 from mmpops.engine.testing import Tester
 from mmpops.errors import InputError
 from mmpops.evaluation.search import rankings
+from mmpops.media.images import read_image
 from mmpops.search import PersonIndex
 from mmpops.search.footage import Place, Source
 from mmpops.search.questions import Question, find_subject
@@ -138,7 +139,7 @@ def test_the_command_answers_one_query_or_several(index, footage, tmp_path, caps
     )
     assert ask(tmp_path / 'crop.png', '--threshold', 1, '--matches-only') == []
     out = run(capsys, 'search', index.folder, tmp_path / 'crop.png', '--threshold', 1)[1]
-    assert 'a crop\nNo match' in out
+    assert 'a crop\nResults: ' in out and '| no ' in out and 'No match' not in out
 
 
 def test_an_unclear_query_says_what_it_needs(index, footage, capsys):
@@ -243,7 +244,7 @@ def test_the_page_shows_names_as_text_and_outlives_the_footage(index, footage, t
 def test_python_takes_what_the_command_takes(index, footage):
     video, image = footage / 'walk.mp4', footage / 'gate/1.PNG'
     assert index.search(video, BOX[1:], at='0:01.5') == index.search(video, BOX[1:], at=1.5)
-    assert index.search(Image.open(image), BOX[1:]) == index.search(image, BOX[1:])
+    assert index.search(Image.open(image), BOX[1:]) == index.search(read_image(image), BOX[1:])
     with pytest.raises(InputError, match='one path, BGR array or Pillow image, not a list'):
         index.search([image, image])
     with pytest.raises(InputError, match='top must be a positive integer'):

@@ -11,6 +11,7 @@ import sqlite3
 import stat
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -49,10 +50,10 @@ def test_the_model_and_index_give_the_same_answers(stored, monkeypatch, writable
     index = PersonIndex(stored / 'index', stored / 'model')
     added = dict(state='present', copies=[], notes=[])
     assert index.store.summary() == [own | added for own in answers(stored, 'sources')]
-    found = index.search(stored / 'footage/gate.png', BOX[1:], top=8)
+    found = index.search(stored / 'footage/gate.png', BOX[1:], top=8, threshold=0.55)
     for match, expected in zip(found, answers(stored, 'matches'), strict=True):
         expected.update(state='present', similarity=pytest.approx(expected['similarity'], abs=2e-3))
-        assert match.to_json() == expected
+        assert match.to_json() == expected | dict(probability=ANY, verdict=ANY)
     if writable:
         assert stat.S_IMODE((stored / 'index').stat().st_mode) == 0o700
         assert {stat.S_IMODE(f.stat().st_mode) for f in (stored / 'index').iterdir()} == {0o600}

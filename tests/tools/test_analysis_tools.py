@@ -11,9 +11,9 @@ import pytest
 import timing
 import yaml
 import zoo
+from across_cameras import calibration_gap, rights
 from helpers import ROOT, save_config, small_config, small_seqnet, toy_config
 from PIL import Image
-from search_quality import judge
 from timing import measure
 from workload import Workload
 
@@ -113,13 +113,15 @@ def test_every_command_can_be_timed(toy_data, plus_run, tmp_path):
         benchmark_commands.measure('info', '-m', 'mmpops', 'info', tmp_path)
 
 
-def test_search_quality_judges_by_hand(tmp_path):
+def test_results_across_cameras_are_judged_by_hand(tmp_path):
     box = np.array([0.0, 0, 20, 50])
-    scenes = [Scene(f'{n}.jpg', tmp_path, box[None], ['a' if n < 3 else 'b']) for n in range(4)]
-    split = Split(tmp_path, scenes)
-    ranked = (0, 1.0), (3, 0.9), (1, 0.8), (1, 0.7)  # itself, a stranger, a hit and its duplicate
-    found = [SimpleNamespace(source=str(scenes[n].path), box=box, similarity=x) for n, x in ranked]
-    assert judge(split, split.query_for('a', 0, box), found) == (0.25, 0.8, 0.9)
+    scenes = [Scene(f'{n}.jpg', tmp_path, box[None], ['a' if n < 2 else 'b']) for n in range(3)]
+    ranked = (2, box), (0, box + 20), (0, box), (0, box), (1, box + 1)
+    found = [SimpleNamespace(source=str(scenes[n].path), box=own) for n, own in ranked]
+    assert rights(Split(tmp_path, scenes), 'a', found).tolist() == [0, 0, 1, 0, 1]
+    # The five at 0.5 are too few to count.
+    probabilities = np.repeat([0.1, 0.5, 0.9], [40, 5, 40])
+    assert calibration_gap(probabilities, np.arange(85) >= 55) == pytest.approx(0.15)
 
 
 @pytest.mark.integration

@@ -68,7 +68,7 @@ def commands(model: str, folder: Path, steps: int) -> Iterator[Sequence[Any]]:
     yield 'copy', own, 'new', other
     yield 'remove', other, 'new'
     cfg = Config.fromfile(config_folder() / 'pops_plus/pops-plus_swin-t_learn.py')
-    scale = ModelFolder(own).scale_of('new')
+    scale = ModelFolder(own).scale_of('new') or []
     cfg.update(model=ModelFolder(own).manifest()['model'], load_from=model)
     stage = dict(name='new', data=str(data), test_scale=tuple(scale), steps=steps)
     recipe.fill_in(cfg, stage, DomainAdapters.quick_learning_rate, scale)

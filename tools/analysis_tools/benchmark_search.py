@@ -20,6 +20,7 @@ from mmpops.media.images import read_image
 from mmpops.runtime import Route
 from mmpops.search import PersonIndex
 from mmpops.search.footage import Place, Source
+from mmpops.search.gallery import Probe
 from mmpops.search.store import Picture
 
 PEOPLE_A_PICTURE, PICTURES_A_VIDEO, QUERIES = 5, 1000, 20
@@ -87,9 +88,9 @@ def main() -> None:
         print(f'mmpops search: {command_seconds(*search)}')
         peak = peak_gib(resource.getrusage(resource.RUSAGE_CHILDREN))
         print(f'Its peak memory: {peak:.2f} GiB')
-        first = seconds_of(partial(index.look_up, queries[0]))
+        first = seconds_of(partial(index.look_up, [Probe(queries[0])]))
         print(f'First look-up, which reads the index: {first:.2f} s')
-        times = [1000 * seconds_of(partial(index.look_up, query)) for query in queries]
+        times = [1000 * seconds_of(partial(index.look_up, [Probe(query)])) for query in queries]
         print(f'Look-up: {statistics.median(times):.0f} ms, at most {max(times):.0f} ms')
         print(f'Share of the float32 top 10: {recall(index, queries, cosines):.3f}')
 
@@ -97,11 +98,12 @@ def main() -> None:
 def recall(index: PersonIndex, queries: list[dict], cosines: dict[str, np.ndarray]) -> float:
     gallery = index._gallery()
     exact = np.empty((len(gallery.picture_of), len(queries)), np.float32)
-    for kind, (rows, _, (factor, offset)) in gallery.spaces.items():
-        exact[rows] = factor * cosines[gallery.banks[kind // 2]] + offset
+    for rows, _, (factor, offset), bank, *_ in gallery.spaces:
+        exact[rows] = factor * cosines[bank] + offset
     found = 0
     for query, similarities in zip(queries, exact.T):
-        best = [(h.picture - 1) * PEOPLE_A_PICTURE + h.number for h in gallery.rank(query, 10, 0.6)]
+        hits = gallery.rank([Probe(query)], 10, 0.6)
+        best = [(hit.picture - 1) * PEOPLE_A_PICTURE + hit.number for hit in hits]
         found += np.isin(best, np.argpartition(-similarities, 10)[:10]).sum()
     return found / (10 * len(queries))
 

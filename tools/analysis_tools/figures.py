@@ -11,7 +11,7 @@ from sklearn.manifold import TSNE
 
 from mmpops.apis.training import load_config
 from mmpops.datasets.splitting import evenly
-from mmpops.engine.device import place
+from mmpops.devices import place
 from mmpops.engine.fitting import describe_scenes
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.stages import Stage, plan_stages

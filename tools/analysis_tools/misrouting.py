@@ -15,7 +15,7 @@ from torchvision.transforms.functional import center_crop
 
 from mmpops import cli
 from mmpops.datasets import Split, read_split
-from mmpops.engine.device import place
+from mmpops.devices import place
 from mmpops.engine.model_folder import ModelFolder
 from mmpops.engine.testing import Tester
 from mmpops.evaluation import score

@@ -17,7 +17,7 @@ from workload import Workload
 from mmpops.cli.process import keep_freed_memory
 from mmpops.datasets.dataset import PersonSearchDataset
 from mmpops.datasets.loaders import StepSampler, training_loader
-from mmpops.engine.device import place
+from mmpops.devices import place
 from mmpops.engine.testing import Tester
 from mmpops.inference.compiling import compile_blocks
 

@@ -9,11 +9,11 @@ from mmdet.structures import SampleList
 from mmengine import ConfigDict, dist
 from torch import Tensor, nn
 
+from mmpops.devices import PRECISIONS, compute_dtype, in_fp32
 from mmpops.errors import InputError
 from mmpops.models.detectors.domain import Domain
 from mmpops.models.detectors.preprocessor import ScenePreprocessor
 from mmpops.models.layers.fast import use_fast_layers
-from mmpops.models.layers.precision import PRECISIONS, compute_dtype, in_fp32
 from mmpops.models.losses.oim import OIMLoss
 from mmpops.models.metrics.whitened import WhitenedMetric
 from mmpops.models.prompts.base import Prompter

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from mmpops.devices import PRECISIONS, compute_dtype
 from mmpops.files import Record
-from mmpops.models.layers.precision import PRECISIONS, compute_dtype
 from mmpops.registry import MODELS
 
 _SIDES = range(32, 1025)

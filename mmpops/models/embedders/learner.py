@@ -5,9 +5,9 @@ from mmengine.model import BaseModel
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, one_hot, softplus
 
+from mmpops.devices import compute_dtype
 from mmpops.files import Record
 from mmpops.models.embedders.embedder import CropEmbedder
-from mmpops.models.layers.precision import compute_dtype
 from mmpops.registry import MODELS
 
 _PRECISIONS = ('auto', 'mixed', 'fp32', 'bf16')

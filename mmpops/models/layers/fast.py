@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mmpops.devices import compute_dtype
 from mmpops.models.layers.frozen import forget, is_compiling, while_frozen
-from mmpops.models.layers.precision import compute_dtype
 
 _TYPICAL_ROWS = 1024
 _PACKABLE_DTYPES: tuple[torch.dtype, ...] = ()

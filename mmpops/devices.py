@@ -1,10 +1,18 @@
-"""Which floating-point type a device computes in, and what must stay in fp32."""
+"""Chooses where a model runs, and in which floating-point type."""
+
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
+Model = TypeVar('Model', bound=nn.Module)
 PRECISIONS = {'fp32': torch.float32, 'bf16': torch.bfloat16, 'fp16': torch.float16}
+
+
+def place(model: Model, device: str | None = None) -> Model:
+    """Move a model to a device, by default the GPU if there is one."""
+    return model.to(device or ('cuda' if torch.cuda.is_available() else 'cpu'))
 
 
 def compute_dtype(precision: str, device: torch.device) -> torch.dtype:

@@ -1,0 +1,1 @@
+"""Search in two steps, by a ready detector and a ready embedder. Nothing here imports torch."""

@@ -1,0 +1,132 @@
+"""A detector, an embedder and their shards, as a ``SearchModel``."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from mmpops.errors import InputError
+from mmpops.media.images import cut_out
+from mmpops.runtime.driver import batches
+from mmpops.runtime.model import Found, Route, Routes
+from mmpops.runtime.peers import Peers
+from mmpops.runtime.spaces import UNFITTED, Sightings, Space, calibrated
+from mmpops.storage.model_files import Fingerprint
+from mmpops.two_step.cameras import Cameras
+from mmpops.two_step.colour import colour_bands
+from mmpops.two_step.gallery import fit_space
+from mmpops.two_step.networks import Detector, Embedder
+from mmpops.two_step.shard import Shard, choose_shards
+from mmpops.two_step.tiles import SMALLEST, find_people
+from mmpops.vectors import unit
+
+_CROPS_AT_ONCE = 32
+_COLOUR_SHARE = 0.2  # for whoever compares descriptions as they are
+_FILLS = 0.6  # the least share of a picture that a person covers who fills it
+
+
+@dataclass
+class TwoStepModel:
+    """Its embeddings are descriptions, which no shard changes: shards act in :meth:`spaces`.
+
+    So a picture's route is the domain ``''`` unless one is pinned.
+
+    Attributes:
+        open_detector, open_embedder: Each is called once, when it is first needed.
+        smallest: The height in pixels from which people must be found.
+    """
+
+    open_detector: Callable[[], Detector]
+    open_embedder: Callable[[], Embedder]
+    embedding_width: int
+    smallest: int = SMALLEST
+    shards: Mapping[str, Shard] = field(default_factory=dict)
+    saved: Fingerprint | None = None
+    peers: Peers = field(default_factory=Peers)
+
+    classes, shares_space, can_route = None, False, True
+
+    @cached_property
+    def detector(self) -> Detector:
+        return self.open_detector()
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        return self.open_embedder()
+
+    @property
+    def domains(self) -> list[str]:
+        return list(self.shards)
+
+    def fingerprint(self) -> Fingerprint:
+        if self.saved is None:
+            raise ValueError('only a saved model has a fingerprint')
+        return self.saved
+
+    def expect(self, count: int) -> None:
+        pass
+
+    def route(self, pictures: Sequence[np.ndarray]) -> list[Route]:
+        return [Route('')] * len(pictures)
+
+    def route_camera(self, pictures: Iterable[np.ndarray]) -> Route:
+        return Route('')
+
+    def find(
+        self,
+        pictures: Sequence[np.ndarray],
+        routes: Routes = None,
+        boxes: Sequence[np.ndarray] | None = None,
+    ) -> list[Found]:
+        people = [find_people(self.detector, pixels, self.smallest) for pixels in pictures]
+        found = self.embed(pictures, [own for own, _ in people], routes)
+        asked = self.embed(pictures, boxes or [np.zeros((0, 4))] * len(pictures))
+        return [
+            own._replace(scores=scores, asked=other.embeddings)
+            for own, other, (_, scores) in zip(found, asked, people)
+        ]
+
+    def embed(
+        self, pictures: Sequence[np.ndarray], boxes: Sequence[np.ndarray], routes: Routes = None
+    ) -> list[Found]:
+        crops = [cut_out(pixels, box) for pixels, own in zip(pictures, boxes) for box in own]
+        parts = np.split(self.embed_crops(crops, '', 0), np.cumsum([len(b) for b in boxes], 0, int))
+        chosen = [self._checked(route or Route('')) for route in routes or self.route(pictures)]
+        return list(map(Found.given, boxes, parts, chosen))
+
+    def is_crop(self, picture: np.ndarray) -> bool:
+        boxes, _ = find_people(self.detector, picture, self.smallest)
+        areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+        return bool((areas >= _FILLS * picture[..., 0].size).any())
+
+    def embed_crops(self, crops: Sequence[np.ndarray], domain: str, height: float) -> np.ndarray:
+        rows = [describe(self.embedder, own) for own in batches(crops, _CROPS_AT_ONCE)]
+        return np.concatenate([np.zeros((0, self.embedding_width), np.float32), *rows])
+
+    def spaces(self, domain: str, seen: Sightings) -> list[Space]:
+        if not len(seen.cameras):
+            return calibrated(domain, seen, UNFITTED)
+        cameras, domain = Cameras.of(seen), self._checked(Route(domain)).domain
+        chosen = np.array(choose_shards(self.shards, cameras))
+        chosen = np.full(len(chosen), domain) if domain else chosen
+        spaces = []
+        for name in dict.fromkeys(chosen.tolist()):
+            own = cameras.take(chosen == name)
+            rows = np.flatnonzero(np.isin(seen.cameras, own.numbers))
+            members = seen if len(rows) == len(seen.cameras) else seen.take(rows)
+            space = fit_space(members, own, name, self.shards.get(name))
+            spaces.append(space._replace(rows=rows))
+        return spaces
+
+    def _checked(self, route: Route) -> Route:
+        if route.domain and route.domain not in self.shards:
+            names = ', '.join(self.shards) or 'a base'
+            raise InputError(f'the model has no domain {route.domain}, only {names}')
+        return route
+
+
+def describe(embedder: Embedder, crops: Sequence[np.ndarray]) -> np.ndarray:
+    """(n, D) of length 1: the embedder's output and then the colours, for n > 0 BGR crops."""
+    network = (1 - _COLOUR_SHARE) ** 0.5 * unit(embedder(crops))
+    return np.hstack([network, _COLOUR_SHARE**0.5 * colour_bands(crops)])

@@ -1,0 +1,128 @@
+"""Networks of the hub, of timm and of mmdet, small and with random weights but for one."""
+
+import json
+
+import numpy as np
+import pytest
+import timm
+import torch
+import transformers
+from mmdet.apis import inference_detector, init_detector
+from mmengine import Config
+from ready_networks import PORTRAIT, write_detector, write_embedder
+from safetensors.torch import save_file
+
+from mmpops.apis import new
+from mmpops.boxes import box_iou
+from mmpops.compat import config_folder
+from mmpops.errors import InputError
+from mmpops.inference.networks.inner_layers import open_layers
+from mmpops.models.embedders import CropEmbedder, save_embedder
+from mmpops.runtime import open_model
+from mmpops.two_step import making, trial
+
+SMALL = dict(hidden_size=32, intermediate_size=32, num_hidden_layers=4, num_attention_heads=2)
+CROPS = list(np.random.default_rng(0).integers(255, size=(2, 90, 40, 3), dtype=np.uint8))
+
+
+def hub_folder(folder, config):
+    torch.manual_seed(0)
+    (network := transformers.AutoModel.from_config(config).eval()).save_pretrained(folder)
+    settings = dict(image_mean=[0.5] * 3, image_std=[0.5] * 3)
+    (folder / 'preprocessor_config.json').write_text(json.dumps(settings))
+    return network
+
+
+def timm_folder(folder, name):
+    network = timm.create_model(name)
+    folder.mkdir()
+    save_file(network.state_dict(), folder / 'model.safetensors')
+    config = dict(architecture=name, pretrained_cfg=network.pretrained_cfg)
+    (folder / 'config.json').write_text(json.dumps(config))
+
+
+def trained_folder(folder, _):
+    backbone = dict(type='OSNet', scale=0.25)
+    save_embedder(CropEmbedder(backbone, (64, 32)), folder / 'embedder.safetensors')
+
+
+@torch.no_grad()
+def test_a_transformer_sees_the_crop_at_positions_that_it_knows(tmp_path):
+    config = transformers.SiglipVisionConfig(**SMALL, image_size=96, patch_size=16)
+    network, layers = hub_folder(tmp_path, config), open_layers(tmp_path, None)
+    assert (layers.size, layers.blocks) == ((96, 48), [1, 3])
+    crops, tower = torch.randn(2, 3, 96, 48), getattr(network, 'vision_model', network)
+    positions = tower.embeddings.position_embedding.weight.unflatten(0, (6, 6))[:, [0, 2, 5]]
+    tokens = (tower.embeddings.patch_embedding(crops).permute(0, 2, 3, 1) + positions).flatten(1, 2)
+    for block in tower.encoder.layers[:3]:
+        tokens = block(tokens, None)
+    assert torch.allclose(layers.maps(layers.network, crops)[1].flatten(1, 2), tokens, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ('write', 'kind'),
+    [
+        (hub_folder, transformers.Dinov2Config(**SMALL, image_size=518)),
+        (hub_folder, transformers.CLIPConfig(text_config=SMALL, vision_config=SMALL)),
+        (hub_folder, transformers.ResNetConfig(hidden_sizes=[8, 8, 16, 16], depths=[1] * 4)),
+        (hub_folder, transformers.SwinConfig(embed_dim=12, depths=[1] * 4, num_heads=[1] * 4)),
+        (timm_folder, 'test_vit'),
+        (timm_folder, 'test_resnet'),
+        (trained_folder, None),
+    ],
+    ids=['dinov2', 'clip', 'resnet', 'swin', 'timm-vit', 'timm-resnet', 'trained'],
+)
+def test_an_embedder_is_the_same_from_the_model_folder(tmp_path, write, kind):
+    write(tmp_path / 'source', kind)
+    expected = making.open_embedder(tmp_path / 'source')(CROPS)
+    new(
+        tmp_path / 'model', write_detector(tmp_path / 'a.onnx'), tmp_path / 'source', unchecked=True
+    )
+    (tmp_path / 'source').rename(tmp_path / 'gone')
+    assert np.array_equal(open_model(tmp_path / 'model').embedder(CROPS), expected)
+    assert not np.allclose(*expected)
+
+
+def test_a_network_without_its_weights_is_refused(tmp_path):
+    hub_folder(tmp_path, transformers.ViTConfig(**SMALL))
+    save_file(dict(other=torch.zeros(1)), tmp_path / 'model.safetensors', dict(format='pt'))
+    with pytest.raises(InputError, match=r'lacks \d+ of its weights'):
+        making.open_embedder(tmp_path)
+
+
+def test_mmdet_finds_the_same_boxes_itself(tmp_path):
+    cfg = Config.fromfile(config_folder('mmdet') / 'yolox/yolox_nano_8xb8-300e_coco.py')
+    cfg.model.test_cfg.score_thr, cfg.model.bbox_head.num_classes = 0, 2
+    cfg.dump(tmp_path / 'config.py')
+    torch.manual_seed(0)
+    reference = init_detector(cfg, device='cpu')
+    meta = dict(dataset_meta=dict(classes=('dog', 'Person')))
+    torch.save(dict(state_dict=reference.state_dict(), meta=meta), tmp_path / 'weights.pth')
+    settings = dict(detector_checkpoint=tmp_path / 'weights.pth', min_score=1e-6, unchecked=True)
+    new(tmp_path / 'model', tmp_path / 'config.py', write_embedder(tmp_path / 'a.onnx'), **settings)
+    detector = open_model(tmp_path / 'model').detector
+    picture = np.random.default_rng(0).integers(255, size=(416, 416, 3), dtype=np.uint8)
+    found = inference_detector(reference, picture).pred_instances
+    assert detector.person_class == 1 and (found.labels == 1).any()
+    assert np.allclose(detector(picture)[0], found.bboxes[found.labels == 1], atol=0.01)
+    with pytest.raises(InputError, match='needs --detector-checkpoint'):
+        making.open_detector(tmp_path / 'config.py')
+
+
+@pytest.mark.integration
+@torch.no_grad()
+def test_the_real_detr_agrees_with_its_own_processor():
+    detector, photo = making.open_detector(making.DETECTOR), trial._scenes()[0][0]
+    processor = transformers.AutoImageProcessor.from_pretrained(detector.folder)
+    inputs = processor(
+        photo[..., ::-1].copy(), size=dict(shortest_edge=512, longest_edge=960), return_tensors='pt'
+    )
+    (expected,) = processor.post_process_object_detection(
+        detector.network(**inputs), 0.8, [(480, 640)]
+    )
+    (box,), (score,) = detector(photo)
+    is_person = expected['labels'] == 1
+    assert (
+        box_iou(box, expected['boxes'][is_person].numpy()) > 0.97 and box_iou(box, PORTRAIT) > 0.8
+    )
+    assert score == pytest.approx(expected['scores'][is_person].item(), abs=0.01)
