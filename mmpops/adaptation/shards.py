@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -10,22 +11,33 @@ from mmpops.adaptation.box_memory import People
 from mmpops.datasets.records import Scene, Split, identity_numbers
 from mmpops.errors import InputError
 from mmpops.evaluation.running import find_in, given_in, sightings_in
-from mmpops.runtime.model import Found, SearchModel
+from mmpops.runtime.model import Found
 from mmpops.runtime.spaces import Sightings
 from mmpops.two_step.cameras import Cameras
 from mmpops.two_step.gallery import fit_space
-from mmpops.two_step.shard import Shard
+from mmpops.two_step.model import TwoStepModel
+from mmpops.two_step.networks import Embedder
+from mmpops.two_step.shard import FEWEST_ACROSS, Shard
 from mmpops.vectors import in_runs
 
-FEWEST_PEOPLE = 10
+if TYPE_CHECKING:
+    from mmpops.inference.networks.hub_embedder import HubEmbedder
+
+FEWEST_PEOPLE, STEPS = 10, 200
 _MOST_SCENES, _RUN = 20_000, 20
 
 
-def learn_shard(model: SearchModel, split: Split) -> Shard:
-    """Prints what it found. Unlabelled footage is as ``sample_footage`` gives it."""
+def learn_shard(model: TwoStepModel, split: Split, name: str, steps: int | None = None) -> Shard:
+    """Prints what it found. Unlabelled footage is as ``sample_footage`` gives it.
+
+    ``steps`` train prompts. By default only a first domain with labels from several cameras does.
+    """
     scenes = [split.scenes[n] for n in in_runs(len(split.scenes), _MOST_SCENES, _RUN)]
     split = replace(split, scenes=scenes, queries=[])
-    found = (given_in if split.num_boxes else find_in)(model, split)
+    prompts = _prompts_for(model, split, name, steps)
+    embed = model.embedder_with(prompts)
+    viewer = replace(model, open_embedder=lambda: cast(Embedder, embed), shards={})
+    found = (given_in if split.num_boxes else find_in)(viewer, split)
     is_footage = not (split.appearances or split.boxes_given)
     seen = sightings_in(list(map(_in_its_camera, scenes)) if is_footage else scenes, found)
     if len(seen.pictures) < FEWEST_PEOPLE:
@@ -42,7 +54,30 @@ def learn_shard(model: SearchModel, split: Split) -> Shard:
         f'{len(np.unique(identities[identities >= 0]))} people. Cameras: {len(shard.cameras)}. '
         f'Share of colour: {shard.metric.share:.2f}.'
     )
-    return shard
+    return shard._replace(prompts=prompts)
+
+
+def _prompts_for(
+    model: TwoStepModel, split: Split, name: str, steps: int | None
+) -> np.ndarray | None:
+    """A later domain starts from those of the first."""
+    is_first = model.domains[:1] in ([], [name])
+    start = None if is_first else model.prompts_of(model.domains[0])
+    can_learn = bool(split.appearances) and getattr(model.embedder, 'prompt_shape', None)
+    if steps and not can_learn:
+        raise InputError('--steps trains prompts, which need labels and a transformer as embedder')
+    if steps is None:
+        seen_by = ({split.scenes[n].camera for n in own} for own in split.appearances.values())
+        steps = STEPS * (is_first and sum(len(own) > 1 for own in seen_by) >= FEWEST_ACROSS)
+    if not (steps and can_learn):
+        return start
+    from mmpops.adaptation.prompting import learn_prompts
+
+    prompts = learn_prompts(cast('HubEmbedder', model.embedder), split, steps, start)
+    if prompts is not start:
+        flag = '' if is_first else f', with --domain {name}'
+        print(f'Footage gains from them if it is indexed from now on{flag}.')
+    return prompts
 
 
 def _in_its_camera(scene: Scene) -> Scene:

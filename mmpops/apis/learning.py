@@ -10,7 +10,6 @@ from mmpops.datasets.readers import read_training_data
 from mmpops.datasets.turning import turned_split
 from mmpops.errors import InputError, raise_problems, tell
 from mmpops.files import check_domain_name, check_writable
-from mmpops.runtime import open_model
 from mmpops.scratch import discard, scratch_folder
 from mmpops.storage.model_files import UNFINISHED
 from mmpops.two_step import making
@@ -28,11 +27,12 @@ def learn(
     ignore_labels: bool = False,
     max_frames: int = MAX_FRAMES,
     steps: int | None = None,
+    no_prompts: bool = False,
     overwrite: bool = False,
     rotate: int | None = None,
     **reading: object,
 ) -> None:
-    """``mmpops learn``. After a kill, the same call goes on. ``reading`` has the data's options."""
+    """``mmpops learn``. ``reading`` has the data's options."""
     if min(max_frames, 1 if steps is None else steps) < 1:
         raise InputError('max_frames and steps must be positive')
     if (pretrain or one_step) and not new:
@@ -40,8 +40,8 @@ def learn(
     folder, trains = TwoStepFolder(model), bool(one_step or pretrain or steps)
     _check_folder(folder, name, new, overwrite, trains)
     trains = trains if new else not folder.is_two_step
-    if steps and not trains:
-        raise InputError(f'{folder.path}: is fitted in closed form, so it takes no --steps')
+    if no_prompts and (steps or trains):
+        raise InputError('--no-prompts is for a two-step model, and takes no --steps')
     scratch = scratch_folder()
     try:
         split, videos = read_training_data(data, not ignore_labels, **reading)
@@ -58,7 +58,7 @@ def learn(
             given = _checked(read_split(pretrain, 'train'), needs_boxes=True) if pretrain else None
             train_domain(folder.path, name, split, given, steps, overwrite, scratch)
         else:
-            _fit_domain(folder, name, split, overwrite)
+            _fit_domain(folder, name, split, 0 if no_prompts else steps, overwrite)
     finally:
         discard(scratch)
 
@@ -91,10 +91,12 @@ def _checked(split: Split, needs_boxes: bool) -> Split:
     return replace(split, notes=[])
 
 
-def _fit_domain(folder: TwoStepFolder, name: str, split: Split, overwrite: bool) -> None:
+def _fit_domain(
+    folder: TwoStepFolder, name: str, split: Split, steps: int | None, overwrite: bool
+) -> None:
     from mmpops.adaptation.shards import learn_shard
 
     if not folder.exists():
         print('\n'.join(making.new(folder.path)), flush=True)
-    model = open_model(folder.path)
-    folder.save_shard(name, learn_shard(model, split), model.fingerprint().base, overwrite)
+    shard = learn_shard(model := folder.open(), split, name, steps)
+    folder.save_shard(name, shard, model.fingerprint().base, overwrite)

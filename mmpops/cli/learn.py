@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from mmpops.cli import flags
 
-TO_GO_ON, model_of = 'The same command goes on from here.', flags.model_of
+TO_GO_ON, model_of = 'Run the same command again to finish.', flags.model_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,11 +12,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     flags.positionals(parser, model=flags.MODEL, data=data)
     add = parser.add_argument
     add('--name', required=True, help=flags.NAME)
-    add('--steps', type=flags.count, help='of a one-step model; by default, from the data')
+    add('--steps', type=flags.count, help='of training; by default, chosen from the data')
     add('--max-frames', type=flags.count, help='to sample without labels; default 600')
     add('--pretrain', metavar='DATA', help='with --one-step: boxes for the detector')
     flags.switches(parser, new='make MODEL too', ignore_labels='learn from the images alone')
     flags.switches(parser, one_step='with --new: train a PoPS+ model, and use no ready networks')
+    flags.switches(parser, no_prompts='fit a two-step model without training')
     flags.add(parser, 'overwrite', 'rotate', 'import', *flags.READING)
 
 

@@ -3,7 +3,7 @@
 import copy
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, TypeAdapter
 
 from mmpops.adaptation.shards import learn_shard
 from mmpops.datasets import Split, read_split
@@ -32,6 +32,7 @@ class _Domain(BaseModel):
     data: str
     options: Record = {}
     labelled: bool = True
+    steps: NonNegativeInt | None = None
 
 
 @RUNNERS.register_module()
@@ -91,7 +92,7 @@ class TwoStepRunner(BaseRunner):
             if not (split.appearances or split.boxes_given):
                 split = sample_footage(split, videos, MAX_FRAMES, scratch)
             raise_problems(problems_for_training(split, needs_boxes=False))
-            shard = learn_shard(model := folder.open(), split)
+            shard = learn_shard(model := folder.open(), split, domain.name, domain.steps)
         finally:
             discard(scratch)
         folder.save_shard(domain.name, shard, model.fingerprint().base)

@@ -19,7 +19,7 @@ from mmpops.search.planning import Job, drop_earlier_versions, list_inputs, note
 from mmpops.search.questions import Question, Subject, embed_subject, find_subject
 from mmpops.search.store import Store
 from mmpops.search.summary import Summary
-from mmpops.storage.model_files import ModelFiles
+from mmpops.storage.model_files import UNPINNED, ModelFiles
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -214,8 +214,9 @@ class PersonIndex:
             )
         for name, digest in banks.items():
             if self._saved.domains.get(name) != digest:
+                lost = name.removesuffix(UNPINNED)
                 raise InputError(
-                    f'{self.folder}: needs the domain {name}, which {model} has changed or lost. '
+                    f'{self.folder}: needs the domain {lost}, which {model} has changed or lost. '
                     'Bring it back with `mmpops copy`, or `mmpops forget` the sources that '
                     '`mmpops sources` lists under it and index them again'
                 )

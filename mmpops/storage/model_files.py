@@ -25,6 +25,7 @@ from mmpops.storage.tensor_files import FORMAT_VERSION, read_header
 MANIFEST, BASE, SHARED = 'manifest.json', 'base.safetensors', 'shared.safetensors'
 UNFINISHED = '.learning'
 TWO_STEP = 'TwoStep'
+UNPINNED = '+'  # after a domain's name, in a route: its prompts, but any shard
 
 
 class Fingerprint(NamedTuple):
@@ -92,8 +93,11 @@ class ModelFiles:
             return hashlib.sha256(b''.join(f.read_bytes() for f in files if f.exists())).hexdigest()
 
         manifest = self.manifest()
-        if self.is_two_step:  # its shards change nothing that an index stores
-            domains = dict.fromkeys(['', *manifest['domains']], str(manifest['base']))
+        if self.is_two_step:  # of its shards, only the prompts change what an index stores
+            domains = {'': manifest['base']}
+            for name in manifest['domains']:
+                header = read_header(self.shard(name), manifest['base'])
+                domains[name] = domains[name + UNPINNED] = header['describer']
         elif manifest['model'].get('router'):
             domains = {name: digest([name]) for name in manifest['domains']}
         else:

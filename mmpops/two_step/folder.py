@@ -70,7 +70,11 @@ class TwoStepFolder(ModelFiles):
         with self._adding(name, replace) as manifest:
             if base != manifest['base']:
                 raise InputError(f'{self.path}: has another base than {name} was learned on')
-            write_tensors(self.shard(name), shard.to_arrays(), base=base, scale=None)
+            arrays = shard.to_arrays()
+            own = (
+                hashlib.sha256(arrays['prompts'].data).hexdigest() if 'prompts' in arrays else base
+            )
+            write_tensors(self.shard(name), arrays, base=base, scale=None, describer=own)
 
     def delete(self) -> None:
         """A network's folder stays if it has been changed."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from mmpops.runtime.driver import batches
 from mmpops.runtime.model import Found, Route, Routes
 from mmpops.runtime.peers import Peers
 from mmpops.runtime.spaces import UNFITTED, Sightings, Space, calibrated
-from mmpops.storage.model_files import Fingerprint
+from mmpops.storage.model_files import UNPINNED, Fingerprint
 from mmpops.two_step.cameras import Cameras
 from mmpops.two_step.colour import colour_bands
 from mmpops.two_step.gallery import fit_space
-from mmpops.two_step.networks import Detector, Embedder
+from mmpops.two_step.networks import Detector, Embed, Embedder, Promptable
 from mmpops.two_step.shard import Shard, choose_shards
 from mmpops.two_step.tiles import SMALLEST, find_people
 from mmpops.vectors import unit
@@ -28,9 +29,10 @@ _FILLS = 0.6  # the least share of a picture that a person covers who fills it
 
 @dataclass
 class TwoStepModel:
-    """Its embeddings are descriptions, which no shard changes: shards act in :meth:`spaces`.
+    """Its embeddings are descriptions. A camera's shard is chosen later, in :meth:`spaces`.
 
-    So a picture's route is the domain ``''`` unless one is pinned.
+    So that all cameras can be compared, pictures share one route unless a domain is pinned. That
+    is ``''``, or ``NAME+`` if the first domain has prompts: those, with any shard that shares them.
 
     Attributes:
         open_detector, open_embedder: Each is called once, when it is first needed.
@@ -68,10 +70,17 @@ class TwoStepModel:
         pass
 
     def route(self, pictures: Sequence[np.ndarray]) -> list[Route]:
-        return [Route('')] * len(pictures)
+        return [self.route_camera(())] * len(pictures)
 
     def route_camera(self, pictures: Iterable[np.ndarray]) -> Route:
-        return Route('')
+        first = next(iter(self.shards), '')
+        return Route('' if self.prompts_of(first) is None else first + UNPINNED)
+
+    def prompts_of(self, domain: str) -> np.ndarray | None:
+        if domain and (name := domain.removesuffix(UNPINNED)) not in self.shards:
+            names = ', '.join(self.shards) or 'a base'
+            raise InputError(f'the model has no domain {name}, only {names}')
+        return self.shards[name].prompts if domain else None
 
     def find(
         self,
@@ -81,7 +90,7 @@ class TwoStepModel:
     ) -> list[Found]:
         people = [find_people(self.detector, pixels, self.smallest) for pixels in pictures]
         found = self.embed(pictures, [own for own, _ in people], routes)
-        asked = self.embed(pictures, boxes or [np.zeros((0, 4))] * len(pictures))
+        asked = self.embed(pictures, boxes or [np.zeros((0, 4))] * len(pictures), routes)
         return [
             own._replace(scores=scores, asked=other.embeddings)
             for own, other, (_, scores) in zip(found, asked, people)
@@ -90,10 +99,17 @@ class TwoStepModel:
     def embed(
         self, pictures: Sequence[np.ndarray], boxes: Sequence[np.ndarray], routes: Routes = None
     ) -> list[Found]:
-        crops = [cut_out(pixels, box) for pixels, own in zip(pictures, boxes) for box in own]
-        parts = np.split(self.embed_crops(crops, '', 0), np.cumsum([len(b) for b in boxes], 0, int))
-        chosen = [self._checked(route or Route('')) for route in routes or self.route(pictures)]
-        return list(map(Found.given, boxes, parts, chosen))
+        chosen = [pin or own for pin, own in zip(routes or repeat(None), self.route(pictures))]
+        rows = {}
+        for route in dict.fromkeys(chosen):
+            members = (pair for *pair, own in zip(pictures, boxes, chosen) if own == route)
+            crops = [cut_out(pixels, box) for pixels, own in members for box in own]
+            rows[route] = iter(self.embed_crops(crops, route.domain, 0))
+        row = np.dtype((np.float32, self.embedding_width))
+        return [
+            Found.given(own, np.fromiter(rows[route], row, len(own)), route)
+            for own, route in zip(boxes, chosen)
+        ]
 
     def is_crop(self, picture: np.ndarray) -> bool:
         boxes, _ = find_people(self.detector, picture, self.smallest)
@@ -101,15 +117,24 @@ class TwoStepModel:
         return bool((areas >= _FILLS * picture[..., 0].size).any())
 
     def embed_crops(self, crops: Sequence[np.ndarray], domain: str, height: float) -> np.ndarray:
-        rows = [describe(self.embedder, own) for own in batches(crops, _CROPS_AT_ONCE)]
-        return np.concatenate([np.zeros((0, self.embedding_width), np.float32), *rows])
+        prompts = self.prompts_of(domain)
+        if not crops:
+            return np.zeros((0, self.embedding_width), np.float32)
+        return describe(self.embedder_with(prompts), crops)
+
+    def embedder_with(self, prompts: np.ndarray | None) -> Embed:
+        embedder = self.embedder
+        return embedder.with_prompts(prompts) if isinstance(embedder, Promptable) else embedder
 
     def spaces(self, domain: str, seen: Sightings) -> list[Space]:
         if not len(seen.cameras):
-            return calibrated(domain, seen, UNFITTED)
-        cameras, domain = Cameras.of(seen), self._checked(Route(domain)).domain
-        chosen = np.array(choose_shards(self.shards, cameras))
-        chosen = np.full(len(chosen), domain) if domain else chosen
+            return calibrated(domain.removesuffix(UNPINNED), seen, UNFITTED)
+        cameras, prompts = Cameras.of(seen), self.prompts_of(domain)
+        fitting = {name: own for name, own in self.shards.items() if own.has_prompts(prompts)}
+        is_pinned = domain in self.shards
+        chosen = np.array(
+            [domain] * len(cameras.numbers) if is_pinned else choose_shards(fitting, cameras)
+        )
         spaces = []
         for name in dict.fromkeys(chosen.tolist()):
             own = cameras.take(chosen == name)
@@ -119,14 +144,9 @@ class TwoStepModel:
             spaces.append(space._replace(rows=rows))
         return spaces
 
-    def _checked(self, route: Route) -> Route:
-        if route.domain and route.domain not in self.shards:
-            names = ', '.join(self.shards) or 'a base'
-            raise InputError(f'the model has no domain {route.domain}, only {names}')
-        return route
 
-
-def describe(embedder: Embedder, crops: Sequence[np.ndarray]) -> np.ndarray:
+def describe(embed: Embed, crops: Sequence[np.ndarray]) -> np.ndarray:
     """(n, D) of length 1: the embedder's output and then the colours, for n > 0 BGR crops."""
-    network = (1 - _COLOUR_SHARE) ** 0.5 * unit(embedder(crops))
-    return np.hstack([network, _COLOUR_SHARE**0.5 * colour_bands(crops)])
+    network, colour = (1 - _COLOUR_SHARE) ** 0.5, _COLOUR_SHARE**0.5
+    groups = batches(crops, _CROPS_AT_ONCE)
+    return np.block([[network * unit(embed(own)), colour * colour_bands(own)] for own in groups])

@@ -1,14 +1,16 @@
 """What a two-step model asks of its detector and its embedder, and the kinds that there are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from mmpops.files import Record
 from mmpops.two_step.framing import Window
+
+Embed = Callable[[Sequence[np.ndarray]], np.ndarray]
 
 
 class Network(Protocol):
@@ -39,6 +41,12 @@ class Detector(Network, Protocol):
 class Embedder(Network, Protocol):
     def __call__(self, crops: Sequence[np.ndarray]) -> np.ndarray:
         """Float32 (n, C), for n > 0 BGR crops of any size."""
+
+
+@runtime_checkable
+class Promptable(Protocol):
+    def with_prompts(self, prompts: np.ndarray | None) -> Embed:
+        """The embedder, with what a domain has taught it."""
 
 
 # Imported on use, so that a model of ONNX or OpenVINO files needs no torch.

@@ -1,4 +1,4 @@
-"""What a two-step model keeps of a domain: its cameras' statistics, and a metric."""
+"""What a two-step model keeps of a domain: its cameras' statistics, a metric, and any prompts."""
 
 from collections.abc import Iterator, Mapping
 from itertools import product
@@ -15,7 +15,7 @@ from mmpops.vectors import groups_of, in_runs, unit
 _CUE_WIDTH = 256
 _SHRINKAGE = 0.01
 _SHARES, _SHRINKAGES = (0.05, 0.15, 0.3, 0.45, 0.6), (0.03, 0.01, 0.003, 0.001)
-_FEWEST_TO_CHOOSE = 30  # identities in several cameras
+FEWEST_ACROSS = 30  # identities in several cameras
 _QUERIES, _GALLERY = 300, 6000
 _FAMILIAR = 0.1  # the squared distance of two cameras' means, in that of two strangers
 
@@ -27,11 +27,13 @@ class Shard(NamedTuple):
         cameras: (K, D) the mean description in each.
         across: Whether labels showed the same people in several cameras. Such a metric helps in
             other places too.
+        prompts: Those with which the embedder gave the descriptions, if any.
     """
 
     cameras: np.ndarray
     metric: Metric
     across: bool
+    prompts: np.ndarray | None = None
 
     @classmethod
     def fit(cls, seen: Sightings, identities: np.ndarray, labelled: bool) -> 'Shard':
@@ -44,22 +46,28 @@ class Shard(NamedTuple):
         centred, places = seen.embeddings[known] - cameras.overall(), seen.cameras[known]
         people = np.unique(identities[known], return_inverse=True)[1]
         travellers = sum(np.ptp(places[rows]) > 0 for rows in groups_of(people))
-        across, shrinkage = bool(labelled and travellers >= _FEWEST_TO_CHOOSE), _SHRINKAGE
+        across, shrinkage = bool(labelled and travellers >= FEWEST_ACROSS), _SHRINKAGE
         if across:
             _, share, shrinkage = max(_trials(metric, centred, people, places))
             metric = metric._replace(share=share)
         metric = metric.damped(centred, _deviations(metric(centred), people), shrinkage)
         return cls(cameras.centres(), metric, across)
 
+    def has_prompts(self, prompts: np.ndarray | None) -> bool:
+        if self.prompts is None or prompts is None:
+            return self.prompts is prompts
+        return np.array_equal(self.prompts, prompts)
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         parts = dict(self.metric._asdict(), cameras=self.cameras, across=self.across)
+        parts |= {} if self.prompts is None else dict(prompts=self.prompts)
         return {name: np.array(part, np.float32, order='C') for name, part in parts.items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> 'Shard':
         share = arrays['share'].item()
         metric = Metric(arrays['network'], arrays['colours'], share, arrays['joint'])
-        return cls(arrays['cameras'], metric, bool(arrays['across']))
+        return cls(arrays['cameras'], metric, bool(arrays['across']), arrays.get('prompts'))
 
 
 def choose_shards(shards: Mapping[str, Shard], cameras: Cameras) -> list[str]:
@@ -93,13 +101,11 @@ def _trials(
         changes, scores = _deviations(points, people), dict.fromkeys(_SHRINKAGES, 0.0)
         for shrinkage, (fitted, tried) in product(_SHRINKAGES, (halves, halves[::-1])):
             joint, tried = damping(points[fitted], changes[fitted], shrinkage), tried[:_GALLERY]
-            scores[shrinkage] += _mean_ap(
-                unit(points[tried] @ joint), people[tried], cameras[tried]
-            )
+            scores[shrinkage] += mean_ap(unit(points[tried] @ joint), people[tried], cameras[tried])
         yield from ((score, share, shrinkage) for shrinkage, score in scores.items())
 
 
-def _mean_ap(embeddings: np.ndarray, people: np.ndarray, cameras: np.ndarray) -> float:
+def mean_ap(embeddings: np.ndarray, people: np.ndarray, cameras: np.ndarray) -> float:
     """Of searches in the other cameras. A query with no match there scores 0."""
     queries, total = in_runs(len(people), _QUERIES), 0.0
     for query, similarities in zip(queries, embeddings[queries] @ embeddings.T):

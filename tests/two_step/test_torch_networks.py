@@ -12,14 +12,18 @@ from mmengine import Config
 from ready_networks import PORTRAIT, write_detector, write_embedder
 from safetensors.torch import save_file
 
-from mmpops.apis import new
+from mmpops.adaptation import prompting
+from mmpops.adaptation.prompting import Crops
+from mmpops.apis import learn, new
 from mmpops.boxes import box_iou
 from mmpops.compat import config_folder
 from mmpops.errors import InputError
 from mmpops.inference.networks.inner_layers import open_layers
 from mmpops.models.embedders import CropEmbedder, save_embedder
-from mmpops.runtime import open_model
+from mmpops.runtime import Route, open_model
+from mmpops.search import PersonIndex
 from mmpops.two_step import making, trial
+from mmpops.vectors import unit
 
 SMALL = dict(hidden_size=32, intermediate_size=32, num_hidden_layers=4, num_attention_heads=2)
 CROPS = list(np.random.default_rng(0).integers(255, size=(2, 90, 40, 3), dtype=np.uint8))
@@ -56,7 +60,9 @@ def test_a_transformer_sees_the_crop_at_positions_that_it_knows(tmp_path):
     tokens = (tower.embeddings.patch_embedding(crops).permute(0, 2, 3, 1) + positions).flatten(1, 2)
     for block in tower.encoder.layers[:3]:
         tokens = block(tokens, None)
-    assert torch.allclose(layers.maps(layers.network, crops)[1].flatten(1, 2), tokens, atol=1e-5)
+    assert torch.allclose(
+        layers.maps(layers.network, crops, None)[1].flatten(1, 2), tokens, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,6 +87,51 @@ def test_an_embedder_is_the_same_from_the_model_folder(tmp_path, write, kind):
     (tmp_path / 'source').rename(tmp_path / 'gone')
     assert np.array_equal(open_model(tmp_path / 'model').embedder(CROPS), expected)
     assert not np.allclose(*expected)
+
+
+def test_prompts_learn_and_leave_the_network_alone(tmp_path):
+    hub_folder(tmp_path, transformers.ViTConfig(**SMALL, image_size=64))
+    embedder, (first, second) = making.open_embedder(tmp_path), trial._crops(12)
+    crops, before = Crops(first + second, np.arange(24) % 12, np.arange(24) // 12), embedder(first)
+
+    def margin(prompts):
+        rows = embedder(crops.pixels, prompts)
+        rows = unit(rows - rows.mean(0))
+        table = rows[:12] @ rows[12:].T
+        return table.diagonal().mean() - table.mean()
+
+    prompts = prompting.train(embedder, crops, 30, None)
+    assert prompts.shape == (2, 8, 32) and margin(prompts) > margin(None)
+    assert np.array_equal(embedder(first), before)
+
+
+@pytest.mark.parametrize('pays', [True, False])
+def test_the_first_domains_prompts_serve_all_cameras_if_they_pay(
+    tmp_path, toy_data, monkeypatch, pays
+):
+    hub_folder(tmp_path / 'vit', transformers.ViTConfig(**SMALL, image_size=64))
+    new(folder := tmp_path / 'model', write_detector(tmp_path / 'a.onnx'), tmp_path / 'vit')
+    picture = toy_data / 'park/images/test_000.jpg'
+
+    def found(index):
+        return PersonIndex(tmp_path / index, folder).search(picture, [0, 0, 50, 90])
+
+    PersonIndex(tmp_path / 'old', folder).add(picture.parent)
+    before = found('old')
+    monkeypatch.setattr(prompting, '_score', lambda _, prompts, crops: pays * (prompts is not None))
+    learn(folder, toy_data / 'night', 'night', steps=2)
+    learn(folder, toy_data / 'station', 'station')
+    model = open_model(folder)
+    assert model.route([None]) == [Route('night+' if pays else '')]
+    assert model.shards['station'].has_prompts(model.shards['night'].prompts)
+    plain, own = (model.embed_crops(CROPS, bank, 0) for bank in ('', 'station'))
+    assert np.array_equal(plain, own) != pays
+    if pays:
+        PersonIndex(tmp_path / 'new', folder).add(picture.parent)
+        assert found('old') == before != found('new')
+        learn(folder, toy_data / 'night', 'night', steps=3, overwrite=True)
+        with pytest.raises(InputError, match='needs the domain night'):
+            found('new')
 
 
 def test_a_network_without_its_weights_is_refused(tmp_path):

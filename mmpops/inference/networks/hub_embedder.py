@@ -6,7 +6,7 @@ taken from two inner layers, stripe by stripe.
 
 import copy
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +20,10 @@ from mmpops.inference.networks import hub_files
 from mmpops.inference.networks.inner_layers import open_layers
 from mmpops.two_step.colour import bell
 from mmpops.two_step.framing import resized
+from mmpops.two_step.networks import Embed
 
 _STRIPES, _CHANNELS = 4, 256
-_EARLY_WEIGHT = 0.7
+_EARLY_WEIGHT, _PROMPTS = 0.7, 8
 
 
 class HubEmbedder:
@@ -57,14 +58,34 @@ class HubEmbedder:
     def save(self, folder: Path) -> None:
         self.layers.save(folder)
 
-    @torch.inference_mode()
-    def __call__(self, crops: Sequence[np.ndarray]) -> np.ndarray:
-        weight, most = next(self._network.parameters()), self.sharpest
-        blurred = (resized(c, most / 2, most, exact=True) if len(c) > most else c for c in crops)
-        shown = [resized(crop, *self.layers.size[::-1]) for crop in blurred]
+    @property
+    def prompt_shape(self) -> tuple[int, int, int] | None:
+        """Blocks, tokens and channels, if it can take prompts."""
+        early, late = self.layers.blocks or (0, 0)
+        return (late - early, _PROMPTS, self.layers.width) if late > early else None
+
+    def with_prompts(self, prompts: np.ndarray | None) -> Embed:
+        return partial(self, prompts=prompts)
+
+    @torch.no_grad()
+    def __call__(
+        self, crops: Sequence[np.ndarray], prompts: np.ndarray | None = None
+    ) -> np.ndarray:
+        return (
+            self.features(crops, None if prompts is None else torch.tensor(prompts)).cpu().numpy()
+        )
+
+    def features(self, crops: Sequence[np.ndarray], prompts: Tensor | None) -> Tensor:
+        """(n, C) for BGR crops, with the gradient of the prompts."""
+        weight = next(self._network.parameters())
+        shown = [resized(self.blurred(crop), *self.layers.size[::-1]) for crop in crops]
         batch = self.layers.normalised(shown, weight.device).to(weight.dtype)
-        early, late = map(_stripes, self.layers.maps(self._network, batch))
-        return (_EARLY_WEIGHT * early + late).cpu().numpy()
+        early, late = map(_stripes, self.layers.maps(self._network, batch, prompts))
+        return _EARLY_WEIGHT * early + late
+
+    def blurred(self, crop: np.ndarray) -> np.ndarray:
+        most = self.sharpest
+        return resized(crop, most / 2, most, exact=True) if len(crop) > most else crop
 
     @cached_property
     def _network(self) -> nn.Module:

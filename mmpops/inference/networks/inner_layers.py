@@ -22,16 +22,18 @@ class Layers:
 
     Attributes:
         size: The height and width of a crop.
-        maps: Runs the network, or a copy, on crops (N, 3, H, W). Gives two maps (N, h, w, C).
-        blocks: Of a vision transformer, those that are read.
+        maps: Runs the network, or a copy, on crops (N, 3, H, W), with any prompts. Gives two maps
+            (N, h, w, C).
+        blocks, width: Of a vision transformer, the blocks that are read, and C.
     """
 
     network: nn.Module
     normalised: Normaliser
     size: tuple[int, int]
-    maps: Callable[[nn.Module, Tensor], list[Tensor]]
+    maps: Callable[[nn.Module, Tensor, Tensor | None], list[Tensor]]
     save: Callable[[Path], None]
     blocks: list[int] | None = None
+    width: int = 0
 
 
 def open_layers(folder: Path, blocks: Sequence[int] | None) -> Layers:
@@ -61,9 +63,9 @@ def _of_transformers(folder: Path, blocks: Sequence[int] | None) -> Layers:
         rows = min(config.image_size // config.patch_size, _PATCH_ROWS)
         size = rows * config.patch_size, rows // 2 * config.patch_size
         maps = partial(_transformer_maps, chosen, config.num_hidden_layers, config.patch_size)
-        return Layers(network, normalised, size, maps, save, chosen)
+        return Layers(network, normalised, size, maps, save, chosen, config.hidden_size)
 
-    def stage_maps(network: nn.Module, crops: Tensor) -> list[Tensor]:
+    def stage_maps(network: nn.Module, crops: Tensor, _: Tensor | None) -> list[Tensor]:
         outputs = network(crops, output_hidden_states=True)
         return _at_strides(outputs.get('reshaped_hidden_states') or outputs.hidden_states, crops)
 
@@ -94,11 +96,10 @@ def _of_timm(folder: Path, blocks: Sequence[int] | None) -> Layers:
     if isinstance(network, timm.models.VisionTransformer):
         chosen, patch = _chosen(blocks, len(network.blocks)), network.patch_embed.patch_size[0]
         maps = partial(_transformer_maps, chosen, len(network.blocks), patch)
-        return Layers(
-            network, normalised, (height, height // patch // 2 * patch), maps, save, chosen
-        )
+        size = height, height // patch // 2 * patch
+        return Layers(network, normalised, size, maps, save, chosen, network.embed_dim)
 
-    def stage_maps(network: nn.Module, crops: Tensor) -> list[Tensor]:
+    def stage_maps(network: nn.Module, crops: Tensor, _: Tensor | None) -> list[Tensor]:
         read = getattr(network, 'forward_intermediates')  # noqa: B009 (not every network has it)
         return _at_strides(read(crops, intermediates_only=True), crops)
 
@@ -125,12 +126,18 @@ class _Done(Exception):
 
 
 def _transformer_maps(
-    chosen: Sequence[int], depth: int, patch: int, network: nn.Module, crops: Tensor
+    chosen: Sequence[int],
+    depth: int,
+    patch: int,
+    network: nn.Module,
+    crops: Tensor,
+    prompts: Tensor | None,
 ) -> list[Tensor]:
     """The crop's columns of patches are spread over a square, whose other patches are dropped.
 
     So each patch keeps a position that the network knows. With interpolated positions, SigLIP's
-    deeper layers fall apart.
+    deeper layers fall apart. The blocks after the first chosen one each get a row of ``prompts``
+    (blocks, P, C) as further tokens.
     """
     rows, columns = (side // patch for side in crops.shape[2:])
     places = torch.linspace(0, rows - 1, columns, device=crops.device).round().long()
@@ -144,6 +151,10 @@ def _transformer_maps(
         kept = patches.unflatten(1, (rows, rows))[:, :, places].flatten(1, 2)
         return torch.cat([extra, kept], 1), *inputs[1:]
 
+    def add_prompts(own: Tensor, replaces: bool, _: nn.Module, inputs: tuple) -> tuple:
+        tokens = inputs[0][:, len(own) * replaces :]
+        return torch.cat([own.to(tokens).expand(len(tokens), -1, -1), tokens], 1), *inputs[1:]
+
     def keep_map(_: nn.Module, inputs: tuple, output: Tensor | tuple) -> None:
         tokens = output[0] if isinstance(output, tuple) else output
         maps.append(tokens[:, -rows * columns :].unflatten(1, (rows, columns)))
@@ -152,6 +163,9 @@ def _transformer_maps(
 
     with ExitStack() as hooks, suppress(_Done):
         hooks.enter_context(blocks[0].register_forward_pre_hook(drop_patches))
+        for step, own in enumerate([] if prompts is None else prompts):
+            hook = partial(add_prompts, own, step > 0)
+            hooks.enter_context(blocks[chosen[0] + step].register_forward_pre_hook(hook))
         for number in chosen:
             hooks.enter_context(blocks[number - 1].register_forward_hook(keep_map))
         network(square.flatten(3))
