@@ -19,7 +19,6 @@ model = dict(
 training = dict(
     steps=5000,
     batch_size=64,
-    base_batch_size=64,
     shots=4,  # crops of each identity in a batch
     optim_wrapper=dict(optimizer=dict(type='AdamW', lr=8e-4, weight_decay=0.1)),
     param_scheduler=dict(type='OneCycleLR', eta_max=8e-4, pct_start=0.15, by_epoch=False),
