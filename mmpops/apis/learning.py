@@ -47,11 +47,11 @@ def learn(
         split, videos = read_training_data(data, not ignore_labels, **reading)
         if len(split.appearances) == 1:
             raise InputError(f'{data}: has 1 labelled identity; label more, or add --ignore-labels')
-        if trains and split.boxes_given:
-            raise InputError(f'{data}: holds crops, which only a model from `mmpops new` learns')
         if not (split.appearances or split.boxes_given):
             split = sample_footage(split, videos, max_frames, scratch / 'frames')
-        split = turned_split(_checked(split, needs_boxes=False), rotate or 0)
+        split = turned_split(
+            _checked(split, needs_boxes=False, takes_crops=not trains), rotate or 0
+        )
         if trains:
             from mmpops.apis.one_step import train_domain
 
@@ -85,9 +85,9 @@ def _check_folder(
         raise InputError(f'{folder.path}: detects classes of its own, so add domains by its config')
 
 
-def _checked(split: Split, needs_boxes: bool) -> Split:
+def _checked(split: Split, needs_boxes: bool, takes_crops: bool = False) -> Split:
     tell(split.notes)
-    raise_problems(problems_for_training(split, needs_boxes))
+    raise_problems(problems_for_training(split, needs_boxes, takes_crops=takes_crops))
     return replace(split, notes=[])
 
 

@@ -36,6 +36,7 @@ READING: dict[str, dict[str, Any]] = dict(
     min_visibility=dict(
         type=float, metavar='SHARE', help='a less visible person has no identity (default: 0.25)'
     ),
+    exclude_identities=dict(metavar='ID,ID', help='of a set of crops: leave these out of training'),
     video_frames=dict(
         type=int, metavar='N', help='the most frames to take from a labelled video (default: 2000)'
     ),

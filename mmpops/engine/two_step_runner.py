@@ -91,7 +91,7 @@ class TwoStepRunner(BaseRunner):
             split, videos = read_training_data(data, domain.labelled, **domain.options)
             if not (split.appearances or split.boxes_given):
                 split = sample_footage(split, videos, MAX_FRAMES, scratch)
-            raise_problems(problems_for_training(split, needs_boxes=False))
+            raise_problems(problems_for_training(split, needs_boxes=False, takes_crops=True))
             shard = learn_shard(model := folder.open(), split, domain.name, domain.steps)
         finally:
             discard(scratch)

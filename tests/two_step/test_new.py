@@ -183,6 +183,17 @@ def test_domains_are_added_copied_and_removed(ready, made, toy_data, crops, tmp_
         evaluate(ready, toy_data / 'park', domain='park')
 
 
+@pytest.mark.parametrize('flags', [['--exclude-identities', '0001'], ['--ignore-labels']])
+def test_crops_are_learned(ready, crops, tmp_path, capsys, flags):
+    shutil.copytree(crops, tmp_path / 'set/bounding_box_train')
+    shutil.copytree(crops, tmp_path / 'set/bounding_box_test')
+    out = run(capsys, 'learn', ready, tmp_path / 'set', '--name', 'site', *flags)[1]
+    left = 24 - len(list(crops.glob('0001_*')))
+    assert ('24 sightings of about' if len(flags) == 1 else f'{left} sightings of 3') in out
+    scores = evaluate(ready, tmp_path / 'set')
+    assert 'Cameras: 2' in out and scores['mAP'] > 0.7 and scores['routing'] == dict(site=24)
+
+
 def test_footage_is_learned_without_labels(ready, tmp_path, capsys):
     frames = np.zeros((4, 6, 480, 640, 3), np.uint8)
     frames[:] = np.reshape(
