@@ -43,7 +43,7 @@ def write_detector(path, box=PORTRAIT):
 def write_embedder(path, shape=('n', 3, 64, 32)):
     """A thumbnail of 8 x 4, which is blank unless its input is standardised."""
     nodes = [
-        ('Transpose', 'x', 'planes', dict(perm=[0, 1, 2, 3] if shape[1] == 3 else [0, 3, 1, 2])),
+        ('Transpose', 'x', 'planes', dict(perm=[0, 1, 2, 3] if shape[3] != 3 else [0, 3, 1, 2])),
         ('Tanh', 'planes', 'squashed'),
         ('AveragePool', 'squashed', 'small', dict(kernel_shape=[8, 8], strides=[8, 8])),
         ('Flatten', 'small', 'y'),

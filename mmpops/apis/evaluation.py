@@ -13,6 +13,7 @@ from mmpops.datasets.turning import size_of, turned_split
 from mmpops.errors import InputError, raise_problems, tell
 from mmpops.evaluation import Results, score
 from mmpops.evaluation.running import find_in, given_in, results_of, routes_by_camera
+from mmpops.evaluation.search import camera_numbers
 from mmpops.files import Record, check_output
 from mmpops.media.framing import framing_notes, is_narrow
 from mmpops.media.turning import turned_boxes
@@ -46,6 +47,8 @@ def evaluate(
         raise InputError(f'{data}: has no test split')
     tell(split.notes)
     raise_problems(find_problems(split))
+    if cross_camera:
+        camera_numbers(split)
     upright = turned_split(split, rotate or 0)
 
     opened = open_model(model) if isinstance(model, str | Path) else model

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mmpops.datasets import Split, read_split
 from mmpops.datasets.check import problems_for_training
-from mmpops.datasets.footage import MAX_FRAMES, sample_footage
+from mmpops.datasets.footage import MAX_FRAMES, as_crops, sample_footage
 from mmpops.datasets.readers import read_training_data
 from mmpops.datasets.turning import turned_split
 from mmpops.errors import InputError, raise_problems, tell
@@ -47,6 +47,7 @@ def learn(
         split, videos = read_training_data(data, not ignore_labels, **reading)
         if len(split.appearances) == 1:
             raise InputError(f'{data}: has 1 labelled identity; label more, or add --ignore-labels')
+        split = split if trains or videos or rotate else as_crops(split)
         if not (split.appearances or split.boxes_given):
             split = sample_footage(split, videos, max_frames, scratch / 'frames')
         split = turned_split(

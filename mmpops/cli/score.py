@@ -30,6 +30,8 @@ def print_scores(scores: dict, as_json: bool) -> None:
         print(json.dumps(scores))
         return
     for name, value in scores.items():
+        if value == {}:
+            continue
         if isinstance(value, dict):
             print(f'{name:<12}' + ', '.join(f'{key} {count}' for key, count in value.items()))
         else:

@@ -79,11 +79,16 @@ def run(args: Namespace) -> None:
 
 def _rows(args: Namespace) -> list[tuple[str, list[float] | None, str | None]]:
     """QUERY, ``--box`` and ``--at`` are each given once for all questions, or once for each."""
+    from mmpops.media.listing import is_video
+
     columns = [args.queries, args.box or [None], args.at or [None]]
     count = max(map(len, columns))
     if any(len(column) not in (1, count) for column in columns):
         raise InputError(f'give QUERY, --box and --at either once or {count} times each')
-    return list(zip(*(column * (count // len(column)) for column in columns)))
+    rows = list(zip(*(column * (count // len(column)) for column in columns)))
+    if len(columns[2]) == 1 and any(map(is_video, args.queries)):  # then the time is for the videos
+        return [(query, box, at if is_video(query) else None) for query, box, at in rows]
+    return rows
 
 
 def _check_outputs(args: Namespace, most: int) -> None:

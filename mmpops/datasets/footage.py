@@ -6,9 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from mmpops.datasets.records import Scene, Split
+from mmpops.datasets.records import Scene, Split, corners
 from mmpops.datasets.splitting import evenly, sequences
+from mmpops.datasets.turning import size_of
 from mmpops.errors import InputError, collect, noting, raise_problems
+from mmpops.media.framing import is_narrow
 from mmpops.media.images import image_size, page_notes, rescaled, to_jpeg
 from mmpops.media.listing import suffix_of
 from mmpops.media.video import Video
@@ -73,6 +75,26 @@ def sample_footage(
     raise_problems([] if scenes else unreadable)
     notes += [f'Unreadable: {fault}' for fault in unreadable]
     return replace(images, scenes=scenes, notes=notes)
+
+
+def as_crops(images: Split) -> Split:
+    """Pictures without boxes as one person each, if they are small and upright as a rule."""
+
+    def size_if_narrow(scene: Scene) -> tuple[int, int] | None:
+        with collect([], scene.path):
+            return size if is_narrow(*(size := size_of(scene))) else None
+        return None
+
+    sample = [] if images.num_boxes else evenly(images.scenes, _RUN_LENGTH)
+    if 2 * sum(bool(size_if_narrow(scene)) for scene in sample) <= len(sample):
+        return images
+    crops = [
+        replace(scene, boxes=corners([0, 0, *size]), people=[None], size=size)
+        for scene in images.scenes
+        if (size := size_if_narrow(scene))
+    ]
+    note = f'Took {len(crops)} of {len(images.scenes)} pictures as crops of one person.'
+    return replace(images, scenes=crops, boxes_given=True, notes=[*images.notes, note])
 
 
 def _why_unreadable(scene: Scene) -> str | None:

@@ -66,7 +66,7 @@ def rankings(
                 '`eval` itself and, for a PoPS+ model, --domain too'
             )
         results = replace(results, query_embeddings=results.query_embeddings[:, 0])
-    cameras = _camera_numbers(split) if cross_camera else None
+    cameras = camera_numbers(split) if cross_camera else None
     for query, similarities in zip(split.queries, _similarities(results)):
         searched = query.gallery_mask(len(split.scenes))
         if cameras is not None:
@@ -94,7 +94,7 @@ def hit_thresholds(boxes: np.ndarray) -> np.ndarray:
     return np.minimum(0.5, size.prod(-1) / (size + 10).prod(-1))
 
 
-def _camera_numbers(split: Split) -> np.ndarray:
+def camera_numbers(split: Split) -> np.ndarray:
     for scene in split.scenes:
         if scene.camera is None:
             raise InputError(f'{split.source}: {scene.name} has no camera to search across')

@@ -1,5 +1,6 @@
 """Model configs that are safe to build from someone else's file."""
 
+import re
 from typing import TypeVar, cast
 
 from mmdet import registry as mmdet_registry
@@ -10,6 +11,7 @@ from mmpops.models import ContinualDetector
 from mmpops.registry import MODELS, load_plugins
 
 T = TypeVar('T')
+_READS_ELSEWHERE = re.compile(r'language_model|tokenizer.*|(.*_)?(file|checkpoint_path)')
 _OPERATORS = {'nms': ('nms', 'soft_nms'), 'roi_layer': ('RoIAlign',)}
 
 
@@ -40,6 +42,8 @@ def checked_config(config: dict) -> dict:
             if value.get('_scope_', 'mmdet') not in ('mmdet', 'mmpops'):
                 raise ValueError(f'{key} has the unknown scope {value["_scope_"]!r}')
             for inner_key, inner in value.items():
+                if inner and _READS_ELSEWHERE.fullmatch(inner_key):
+                    raise ValueError(f'{key} has a {inner_key}, which would be read from elsewhere')
                 check(inner, inner_key)
         elif isinstance(value, list):
             for item in value:

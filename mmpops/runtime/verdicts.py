@@ -16,11 +16,11 @@ from mmpops.runtime.spaces import Space
 Verdict = Literal['likely', 'possible', 'unlikely']
 
 POSSIBLE = 0.15
-# The least probability of a likely result, for a strong and for a weak space. About one absent
-# person in twenty-five reaches it.
-_WEAKNESS, _LIKELY = (0.1, 0.3), (0.6, 0.82)
+# The least probability of a likely result, for a strong and a weak space.
+_WEAKNESS, _LIKELY = (0.1, 0.3), (0.7, 0.8)
 _CANDIDATES, _RIVALS = 4096, 4
 _ONE_PERSON = 0.3  # the similarity of two results that may be
+_MOST_WEAKNESS = 0.5
 _BEND = 0.55  # above this, a similarity adds less
 
 
@@ -38,7 +38,7 @@ class _Weights(NamedTuple):
 
 
 _SAME_CAMERA = _Weights(-3.4, 12.5, -5.5, 0.8, -2.7, 0, -5.5, -1)
-_OTHER_CAMERA = _Weights(-4.6, 16, -4.3, 4.8, -13.5, -0.2, -4.5, -3)
+_OTHER_CAMERA = _Weights(-5, 17.3, -6.8, 7, -18.3, -0.22, -4, -2.3)
 
 
 class Judge:
@@ -59,6 +59,7 @@ class Judge:
     def __call__(self, row: int, weakness: float) -> tuple[float, Verdict]:
         """For one person of the gallery, whose space has this weakness."""
         is_same, own = bool(self._same_camera[row]), float(self._similarities[row])
+        weakness = min(weakness, _MOST_WEAKNESS)
         evidence = 1, own, max(0, own - _BEND), weakness, weakness * own, *self._context(is_same)
         logit = np.dot(_SAME_CAMERA if is_same else _OTHER_CAMERA, evidence)
         probability = 0.5 + 0.5 * math.tanh(logit / 2)
@@ -72,7 +73,7 @@ class Judge:
         similarities, count = np.where(among, self._similarities, -np.inf), int(among.sum())
         rows = np.sort(np.argpartition(similarities, -min(count, _CANDIDATES))[-_CANDIDATES:])
         rows = rows[among[rows]]
-        floor = similarities[rows].min() if count > len(rows) else np.median(similarities[rows])
+        floor = min(_ONE_PERSON, similarities[rows].min()) if count > len(rows) else 0
         found = best_people(self._similarities[rows], rows, self._spaces, 1 + _RIVALS)
         _, first, *_, last = found + [float(floor)] * (1 + _RIVALS - len(found))
         return math.log(count), first, last

@@ -10,6 +10,7 @@ from mmpops.runtime.spaces import UNKNOWN_CAMERA, Sightings, Space, compare
 from mmpops.runtime.tracking import Tracker
 from mmpops.runtime.verdicts import Judge, Verdict
 from mmpops.search.store import Store
+from mmpops.storage.model_files import Fingerprint
 from mmpops.vectors import unit
 
 _CANDIDATES = 4096
@@ -38,6 +39,11 @@ class Hit(NamedTuple):
     domain: str
 
 
+def served_by(bank: str, saved: Fingerprint) -> str:
+    """A pinned domain that is gone leaves its pictures to the route ``''``, if there is one."""
+    return '' if bank not in saved.domains and '' in saved.domains else bank
+
+
 class Gallery:
     """People are numbered in the order of source and time.
 
@@ -50,8 +56,8 @@ class Gallery:
     """
 
     def __init__(self, store: Store, model: SearchModel) -> None:
-        banks = list(store.banks())
-        pictures = self.pictures = store.pictures(banks)
+        pictures = self.pictures = store.pictures(stored := list(store.banks()))
+        banks = [served_by(name, model.fingerprint()) for name in stored]
         counts, kinds = pictures['count'], 2 * pictures['bank'] + pictures['unfamiliar']
         self.starts = np.append(0, counts.cumsum())
         self.picture_of = np.repeat(np.arange(len(pictures)), counts)

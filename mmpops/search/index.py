@@ -12,7 +12,7 @@ from mmpops.media.turning import check_rotation
 from mmpops.progress_bar import progress_bar
 from mmpops.runtime import SearchModel, open_model
 from mmpops.search.footage import Place
-from mmpops.search.gallery import Gallery, Probe
+from mmpops.search.gallery import Gallery, Probe, served_by
 from mmpops.search.indexing import Indexer, Update
 from mmpops.search.matches import Match, check_ranking
 from mmpops.search.planning import Job, drop_earlier_versions, list_inputs, note_gone, plan
@@ -213,7 +213,7 @@ class PersonIndex:
                 f'made it ({recorded[0]}), or index the footage into a new folder'
             )
         for name, digest in banks.items():
-            if self._saved.domains.get(name) != digest:
+            if self._saved.domains.get(served_by(name, self._saved)) != digest:
                 lost = name.removesuffix(UNPINNED)
                 raise InputError(
                     f'{self.folder}: needs the domain {lost}, which {model} has changed or lost. '

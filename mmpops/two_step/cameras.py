@@ -10,6 +10,19 @@ from mmpops.vectors import groups_of, in_runs
 _SAMPLE = 512  # sightings of a camera
 _PEOPLE_FOR_HALF_TRUST = 25
 _SAME_PERSON = 0.5  # of the squared distance between two strangers
+_LIKENESS_UNCENTRED = 0.45  # of strangers, once only drawn people's mean is taken away
+
+
+class Usual(NamedTuple):
+    """Of drawn people, who stand in where a gallery has hardly anyone.
+
+    Attributes:
+        mean: (D,) of their descriptions.
+        distance: The mean squared distance between two of them.
+    """
+
+    mean: np.ndarray
+    distance: float
 
 
 class Cameras(NamedTuple):
@@ -26,13 +39,14 @@ class Cameras(NamedTuple):
     means: np.ndarray
     people: np.ndarray
     distance: float
+    usual: Usual | None = None
 
     @classmethod
-    def of(cls, seen: Sightings) -> 'Cameras':
+    def of(cls, seen: Sightings, usual: Usual | None = None) -> 'Cameras':
         """Of at least one sighting."""
         groups = groups_of(seen.cameras)
         samples = [rows[in_runs(len(rows), _SAMPLE)] for rows in groups]
-        distance = _stranger_distance(seen, samples)
+        distance = _stranger_distance(seen, samples, usual.distance if usual else 0)
         means, people = [], []
         for rows, sample in zip(groups, samples):
             own, skipped = seen.embeddings[sample].astype(np.float32), len(rows) / len(sample)
@@ -40,15 +54,29 @@ class Cameras(NamedTuple):
             shares = skipped / (1 + skipped * repeats)
             means.append(shares @ own / shares.sum())
             people.append(shares.sum())
-        return cls(np.unique(seen.cameras), np.array(means, np.float32), np.array(people), distance)
+        return cls(
+            np.unique(seen.cameras), np.array(means, np.float32), np.array(people), distance, usual
+        )
 
     def take(self, index: np.ndarray) -> 'Cameras':
-        return Cameras(self.numbers[index], self.means[index], self.people[index], self.distance)
+        return Cameras(self.numbers[index], self.means[index], self.people[index], *self[3:])
 
     def overall(self, prior: np.ndarray | None = None) -> np.ndarray:
         """The mean (D,) of all cameras. With few people in them, it stays near the ``prior``."""
         mean = np.average(self.means, 0, self.people).astype(np.float32)
-        return mean if prior is None else prior + _trust(self.people.sum()) * (mean - prior)
+        if prior is not None:
+            return prior + _trust(self.people.sum()) * (mean - prior)
+        return mean + self._lack * (self.usual.mean - mean) if self.usual else mean
+
+    @property
+    def strangers(self) -> float:
+        """The similarity that strangers keep after centring with no ``prior``."""
+        return _LIKENESS_UNCENTRED * self._lack**2 if self.usual else 0
+
+    @property
+    def _lack(self) -> float:
+        """1 for a single person, whose own mean would leave nothing of them."""
+        return float(self.people.sum()) ** -2
 
     def centres(self, prior: np.ndarray | None = None) -> np.ndarray:
         """(K, D) to subtract from each camera's descriptions.
@@ -73,12 +101,12 @@ def _squared_distances(points: np.ndarray) -> np.ndarray:
     return lengths[:, None] + lengths - 2 * points @ points.T
 
 
-def _stranger_distance(seen: Sightings, samples: list[np.ndarray]) -> float:
-    """From people who share a picture. Without any, the cameras' own spread stands in."""
+def _stranger_distance(seen: Sightings, samples: list[np.ndarray], least: float) -> float:
+    """From people who share a picture. Without any, the cameras' spread, but at ``least`` that."""
     first = np.flatnonzero(seen.pictures[1:] == seen.pictures[:-1])
     first = first[in_runs(len(first), 4 * _SAMPLE)]
     if len(first) >= 10:
         steps = seen.embeddings[first].astype(np.float32) - seen.embeddings[first + 1]
         return float(np.square(steps).sum(1).mean())
     spreads = [2 * seen.embeddings[rows].var(0, np.float32).sum() for rows in samples]
-    return float(np.average(spreads, weights=[len(rows) - 0.99 for rows in samples]))
+    return max(least, float(np.average(spreads, weights=[len(rows) - 0.99 for rows in samples])))

@@ -38,10 +38,11 @@ class FileDetector:
         if unknown := set(self.network.other_inputs) - {'pixel_mask', 'orig_target_sizes'}:
             raise ValueError(f'needs the input {min(unknown)} beside the picture')
         size = self.network.settle_size(size, _USUAL_SIZE)
-        self.window, self.person_class = Window(*size, not self.network.size), person_class
-        self.input = input or 'rgb-1'
+        self.input, self.person_class = 'rgb-1', person_class
         self.layout, *_ = self._run(padded(np.full((*size, 3), 114, np.uint8), self.network.size))
-        self.input, self.min_score = input or self.layout.input, min_score or self.layout.min_score
+        self.window = Window(*size, not self.network.size, self.layout.seen_from)
+        self.input = input or self.network.unless_bytes(self.layout.input)
+        self.min_score = min_score or self.layout.min_score
 
     @property
     def settings(self) -> Record:
@@ -57,12 +58,12 @@ class FileDetector:
     def save(self, folder: Path) -> None:
         self.network.save(folder)
 
-    def __call__(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        shown = canvas = self.window.fitted(picture)
+    def __call__(self, picture: np.ndarray, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        shown = canvas = window.fitted(picture)
         if not self.layout.stretches:
             canvas = padded(shown, self.network.size)
         elif self.network.size:
-            shown = canvas = resized(picture, self.window.width, self.window.height)
+            shown = canvas = resized(picture, window.width, window.height)
         _, boxes, scores = self._run(canvas)
         factors = np.tile(np.divide(picture.shape[1::-1], shown.shape[1::-1]), 2)
         return boxes[scores >= self.min_score] * factors, scores[scores >= self.min_score]

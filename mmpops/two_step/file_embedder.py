@@ -33,7 +33,8 @@ class FileEmbedder:
         if self.network.other_inputs:
             raise ValueError(f'needs the input {self.network.other_inputs[0]} beside the picture')
         self.size = self.network.size = self.network.settle_size(size, _USUAL_SIZE)
-        self.input = input or ('bgr-255' if Path(path).suffix.lower() == '.xml' else 'rgb-imagenet')
+        usual = 'bgr-255' if Path(path).suffix.lower() == '.xml' else 'rgb-imagenet'
+        self.input = input or self.network.unless_bytes(usual)
 
     @property
     def settings(self) -> Record:
@@ -48,7 +49,7 @@ class FileEmbedder:
 
     def __call__(self, crops: Sequence[np.ndarray]) -> np.ndarray:
         outputs = (self.network(resized(crop, *self.size[::-1]), self.input) for crop in crops)
-        rows = np.stack([next(iter(own.values())).squeeze() for own in outputs])
+        rows = np.stack([next(iter(own.values()))[0].squeeze() for own in outputs])
         if rows.ndim != 2:
             raise ValueError(f'gives an output of the shape {rows.shape[1:]}, not one embedding')
         return rows

@@ -6,11 +6,14 @@ import shutil
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from mmpops.errors import InputError, blame
 from mmpops.files import Record, check_regular, check_writable, partial_of, write_json
 from mmpops.runtime.peers import Peers
-from mmpops.storage.model_files import MANIFEST, TWO_STEP, ModelFiles
+from mmpops.storage.model_files import BASE, MANIFEST, TWO_STEP, ModelFiles
 from mmpops.storage.tensor_files import FORMAT_VERSION, read_tensors, write_tensors
+from mmpops.two_step.cameras import Usual
 from mmpops.two_step.model import TwoStepModel
 from mmpops.two_step.networks import Detector, Embedder, Network, kind_named
 from mmpops.two_step.shard import Shard
@@ -40,6 +43,9 @@ class TwoStepFolder(ModelFiles):
                 manifest = dict(format_version=FORMAT_VERSION, base=base, domains=[], model=config)
                 for role in ROLES:
                     shutil.move(draft / role, self.path / role)
+                if model.usual:
+                    arrays = {k: np.array(v, np.float32) for k, v in model.usual._asdict().items()}
+                    write_tensors(self.path / BASE, arrays, base=base)
                 write_json(self.path / MANIFEST, manifest)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
@@ -55,6 +61,7 @@ class TwoStepFolder(ModelFiles):
         manifest = self.manifest()
         config, files = manifest['model'], {name: self.shard(name) for name in manifest['domains']}
         arrays = {name: read_tensors(file, manifest['base']) for name, file in files.items()}
+        usual = read_tensors(self.path / BASE, manifest['base'])
         with blame(self.path / MANIFEST):
             return TwoStepModel(
                 lambda: cast(Detector, self._network('detector', config, device)),
@@ -64,6 +71,7 @@ class TwoStepFolder(ModelFiles):
                 {name: Shard.from_arrays(own) for name, own in arrays.items()},
                 self.fingerprint(),
                 peers or Peers(),
+                Usual(usual['mean'], usual['distance'].item()),
             )
 
     def save_shard(self, name: str, shard: Shard, base: str, replace: bool = False) -> None:

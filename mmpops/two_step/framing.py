@@ -1,20 +1,34 @@
 """How a detector's input relates to a picture."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 _GREY = (114, 114, 114)
+_LONGEST_SIDE = 1536
 
 
 class Window(NamedTuple):
-    """The most that a detector takes in. If it ``turns``, its long side follows the picture's."""
+    """What a detector takes in at once.
+
+    Attributes:
+        turns: Its shape is free: its long side follows the picture's, and it can grow.
+        seen_from: The height in pixels from which people are found in it.
+    """
 
     height: int
     width: int
     turns: bool = False
+    seen_from: int = 36
+
+    def grown_for(self, width: int, height: int, zoom: float) -> 'Window':
+        """As large as it must be to show such a picture at that zoom, or as large as it can be."""
+        most = max(1, _LONGEST_SIDE / max(self[:2])) if self.turns else 1
+        factor = min(most, max(1, zoom / self.zoom(width, height)))
+        return self._replace(height=ceil(factor * self.height), width=ceil(factor * self.width))
 
     def facing(self, width: int, height: int) -> tuple[int, int]:
         """Its width and height for a picture of that shape."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mmpops.runtime.spaces import PLAIN, Sightings, Space
+from mmpops.runtime.spaces import Sightings, Space
 from mmpops.two_step.cameras import Cameras
 from mmpops.two_step.metric import FEWEST_TO_FIT, Metric, damping
 from mmpops.two_step.neighbours import likely_pairs, pooled
@@ -39,7 +39,9 @@ def fit_space(seen: Sightings, cameras: Cameras, domain: str, shard: Shard | Non
     def place(queries: np.ndarray, own_cameras: np.ndarray) -> np.ndarray:
         return embed(queries - [centre_of.get(own, elsewhere) for own in own_cameras.tolist()])
 
-    return Space(np.arange(len(embeddings)), embeddings, PLAIN, domain, place, colour_share)
+    strangers = 0 if shard else cameras.strangers
+    scale = np.array([1, -strangers], np.float32) / (1 - strangers)
+    return Space(np.arange(len(embeddings)), embeddings, scale, domain, place, colour_share)
 
 
 def _fitted(

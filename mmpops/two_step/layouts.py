@@ -18,19 +18,22 @@ class Layout(NamedTuple):
         input: Its input convention.
         min_score: Below this, few detections are people.
         stretches: Whether a picture is stretched to a fixed input, or else padded.
+        seen_from: The height in pixels from which it finds people.
     """
 
     name: str
     input: str
     min_score: float
     stretches: bool = False
+    seen_from: int = 36
 
 
 YOLO_5 = Layout('YOLOv5 or v7', 'rgb-1', 0.2)
 YOLO_8 = Layout('YOLOv8 or later', 'rgb-1', 0.2)
 YOLO_X = Layout('YOLOX', 'bgr-255', 0.2)
 FINAL = Layout('YOLO with final boxes', 'rgb-1', 0.2)
-DETR = Layout('DETR', 'rgb-imagenet', 0.8, True)
+MMDEPLOY = Layout('MMDeploy', 'rgb-imagenet', 0.3)
+DETR = Layout('DETR', 'rgb-imagenet', 0.8, True, 48)
 RT_DETR = Layout('RT-DETR or D-FINE', 'rgb-1', 0.4, True)
 
 
@@ -40,17 +43,25 @@ def decode(
     """The family, corners (n, 4) in the input's pixels, and each box's score (n,) as a person.
 
     Args:
-        outputs: For one picture, without the batch axis.
+        outputs: For a batch that repeats one picture.
         size: The input's width and height.
         person: The class of people. By default COCO's.
     """
+    first = next(iter(outputs.values()))
+    if first.ndim == 2 and first.shape[1] == 7 and len(outputs) == 1:  # YOLOv7's, with NMS
+        is_person = (first[:, 0] == 0) & (first[:, 5] == (person or 0))
+        return FINAL, first[:, 1:5], first[:, 6] * is_person
+    outputs = {name: own[0] for name, own in outputs.items() if own.ndim and len(own)}
+    if {'dets', 'labels'} <= outputs.keys():
+        dets = outputs['dets']
+        return MMDEPLOY, dets[:, :4], dets[:, 4] * (outputs['labels'] == (person or 0))
     if {'logits', 'pred_boxes'} <= outputs.keys():
         layout, scores = person_scores(outputs['logits'], person)
         return layout, corners_of(outputs['pred_boxes']) * (size * 2), scores
     if {'labels', 'boxes', 'scores'} <= outputs.keys():
         is_person = outputs['labels'].ravel() == (person or 0)
         return RT_DETR, outputs['boxes'], outputs['scores'].ravel() * is_person
-    table = next(iter(outputs.values()))
+    table = next(iter(outputs.values()), first)
     if table.ndim == 2 and (found := _decode_table(table, size, person or 0)):
         return found
     shapes = {name: own.shape for name, own in outputs.items()}
@@ -90,9 +101,11 @@ def _decode_table(
             )
     if rows > _MOST_QUERIES or columns < 5:
         return None
-    if columns == 6 and table[:, :4].max(initial=2) > 1.5:
-        return FINAL, table[:, :4], table[:, 4] * (table[:, 5] == person)
-    return RT_DETR, corners_of(table[:, :4]) * (size * 2), _column(table[:, 4:], person)
+    is_final = columns == 6 and (table[:, 5] % 1 == 0).all()  # a score, and a class
+    scores = table[:, 4] * (table[:, 5] == person) if is_final else _column(table[:, 4:], person)
+    if 0 < table[:, :4].max(initial=0) <= 1.5:
+        return RT_DETR, corners_of(table[:, :4]) * (size * 2), scores
+    return (FINAL, table[:, :4], scores) if is_final else None
 
 
 def _on_grid(boxes: np.ndarray, size: tuple[int, int], strides: tuple[int, ...]) -> np.ndarray:

@@ -10,7 +10,7 @@ from mmpops.errors import InputError, blame
 from mmpops.files import Record
 from mmpops.two_step import trial
 from mmpops.two_step.folder import TwoStepFolder
-from mmpops.two_step.model import TwoStepModel, describe
+from mmpops.two_step.model import TwoStepModel
 from mmpops.two_step.networks import Detector, Embedder, Network, kind_named
 from mmpops.two_step.openvino_network import INPUTS, SUFFIXES
 from mmpops.two_step.tiles import SMALLEST
@@ -51,15 +51,16 @@ def assemble(
         by_role.get(role, by_role['detector'])[name] = value
     finder = open_detector(detector, **by_role['detector'])
     with blame(detector):
+        finder(np.zeros((48, 64, 3), np.uint8), finder.window)
         if not unchecked:
             trial.check_detector(finder)
     describer = open_embedder(embedder, **by_role['embedder'])
     with blame(embedder):
-        if (width := describe(describer, [np.zeros((2, 1, 3), np.uint8)]).shape[1]) > _MOST_WIDTH:
+        if (width := len((usual := trial.usual_for(describer)).mean)) > _MOST_WIDTH:
             raise ValueError(f'gives over {_MOST_WIDTH} values a person, so it is no embedder')
         if not unchecked:
             trial.check_embedder(describer)
-    return TwoStepModel(lambda: finder, lambda: describer, width, smallest)
+    return TwoStepModel(lambda: finder, lambda: describer, width, smallest, usual=usual)
 
 
 def open_detector(source: str | Path, **settings: object) -> Detector:

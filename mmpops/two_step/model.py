@@ -14,7 +14,7 @@ from mmpops.runtime.model import Found, Route, Routes
 from mmpops.runtime.peers import Peers
 from mmpops.runtime.spaces import UNFITTED, Sightings, Space, calibrated
 from mmpops.storage.model_files import UNPINNED, Fingerprint
-from mmpops.two_step.cameras import Cameras
+from mmpops.two_step.cameras import Cameras, Usual
 from mmpops.two_step.colour import colour_bands
 from mmpops.two_step.gallery import fit_space
 from mmpops.two_step.networks import Detector, Embed, Embedder, Promptable
@@ -46,6 +46,7 @@ class TwoStepModel:
     shards: Mapping[str, Shard] = field(default_factory=dict)
     saved: Fingerprint | None = None
     peers: Peers = field(default_factory=Peers)
+    usual: Usual | None = None
 
     classes, shares_space, can_route = None, False, True
 
@@ -129,7 +130,7 @@ class TwoStepModel:
     def spaces(self, domain: str, seen: Sightings) -> list[Space]:
         if not len(seen.cameras):
             return calibrated(domain.removesuffix(UNPINNED), seen, UNFITTED)
-        cameras, prompts = Cameras.of(seen), self.prompts_of(domain)
+        cameras, prompts = Cameras.of(seen, self.usual), self.prompts_of(domain)
         fitting = {name: own for name, own in self.shards.items() if own.has_prompts(prompts)}
         is_pinned = domain in self.shards
         chosen = np.array(

@@ -34,8 +34,8 @@ class Detector(Network, Protocol):
     @property
     def window(self) -> Window: ...
 
-    def __call__(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Corners (n, 4) and scores (n,) of people in a BGR picture. They may be doubtful."""
+    def __call__(self, picture: np.ndarray, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """Corners (n, 4) and scores (n,) of people in a BGR picture that is fitted to a window."""
 
 
 class Embedder(Network, Protocol):

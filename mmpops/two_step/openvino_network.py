@@ -70,11 +70,11 @@ class OpenVinoNetwork:
             cause = str(error).strip().splitlines()[-1]
             raise ValueError(f'is not a sound ONNX or OpenVINO network: {cause}') from error
         shapes = [_sides(port) for port in self.graph.inputs]
-        pictures = [n for n, own in enumerate(shapes) if len(own) == 4 and 3 in (own[1], own[3])]
+        pictures = [n for n, own in enumerate(shapes) if _is_picture(own)]
         if not pictures:
             raise ValueError(f'takes no colour pictures, but inputs of the shapes {shapes}')
         self._picture, shape = self.graph.inputs[pictures[0]], shapes[pictures[0]]
-        self._channels_first = shape[1] == 3
+        self._channels_first = shape[3] != 3
         self._batch = shape[0] or 1
         height, width = shape[2:] if self._channels_first else shape[1:3]
         self.size = (height, width) if height and width else None
@@ -88,6 +88,11 @@ class OpenVinoNetwork:
             raise ValueError('takes pictures of {} x {} only (height x width)'.format(*self.size))
         return height, width
 
+    def unless_bytes(self, convention: str) -> str:
+        """An input of bytes can only be from 0 to 255."""
+        takes_bytes = self._picture.element_type == openvino().Type.u8
+        return f'{convention[:3]}-255' if takes_bytes else convention
+
     def shape_of(self, name: str, height: int, width: int) -> list[int]:
         """Of an input (1, H, W), with these sides where the file leaves them open."""
         _, *fixed = _sides(self.graph.input(name))
@@ -99,7 +104,7 @@ class OpenVinoNetwork:
     def __call__(
         self, picture: np.ndarray, convention: str, others: Mapping[str, np.ndarray] | None = None
     ) -> dict[str, np.ndarray]:
-        """Each output by name, without its batch axis, for a uint8 BGR picture (H, W, 3)."""
+        """Each output by name, for a batch that repeats a uint8 BGR picture (H, W, 3)."""
         order, scale = convention.split('-')
         mean, deviation = np.array(_SCALES[scale][:2], np.float32)[..., None, None]
         planes = (np.array(cv2.split(picture)[::-1], np.float32) - mean) / deviation
@@ -108,7 +113,7 @@ class OpenVinoNetwork:
         inputs = {self._picture.any_name: batch, **(others or {})}
         outputs = self._compiled({name: own.repeat(self._batch, 0) for name, own in inputs.items()})
         return {
-            min(port.names, default=str(number)): np.array(np.atleast_1d(own)[0], np.float32)
+            min(port.names, default=str(number)): np.array(own, np.float32)
             for number, (port, own) in enumerate(outputs.items())
         }
 
@@ -125,6 +130,10 @@ class OpenVinoNetwork:
             graph = graph.clone()
             graph.reshape({self._picture.any_name: [1, *sides]})
         return self._core.compile_model(graph, 'CPU', settings)
+
+
+def _is_picture(sides: list[int | None]) -> bool:
+    return len(sides) == 4 and (sides[1] in (3, None) or sides[3] == 3)
 
 
 def _sides(port: 'ov.Output') -> list[int | None]:

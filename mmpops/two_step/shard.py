@@ -77,7 +77,8 @@ def choose_shards(shards: Mapping[str, Shard], cameras: Cameras) -> list[str]:
     """
     fallback = next((name for name, shard in shards.items() if shard.across), '')
     centres, names = cameras.centres(), [fallback, *shards]
-    distances = [np.full(len(centres), _FAMILIAR * cameras.distance)]
+    chance = 1 / cameras.people.sum()  # the mean of few people is off by their own looks
+    distances = [np.full(len(centres), (_FAMILIAR + chance) * cameras.distance)]
     for shard in shards.values():
         distances.append(np.min([np.square(centres - own).sum(1) for own in shard.cameras], 0))
     return [names[number] for number in np.argmin(distances, 0)]

@@ -10,8 +10,7 @@ from mmpops.two_step.framing import Window
 from mmpops.two_step.networks import Detector
 
 SMALLEST = 64
-_SEEN_FROM = 28  # pixels of height, at the detector's input
-_OVERLAP = 64  # of tiles, in the whole picture's input. Taller people are found there.
+_OVERLAP = 72  # of tiles, in the whole picture's input. Taller people are found there.
 _SAME_BOX = 0.55
 _EDGE = 3  # a box this near to the edge of a tile may show only part of its person
 
@@ -21,12 +20,13 @@ def find_people(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Corners (n, 4) and scores (n,), the best first. The detector's least score becomes 0.5."""
     height, width = picture.shape[:2]
-    parts = [detector(picture)]
-    for tile in tiles_for(detector.window, width, height, smallest):
+    window = detector.window.grown_for(width, height, detector.window.seen_from / smallest)
+    parts = [detector(picture, window)]
+    for tile in tiles_for(window, width, height, smallest):
         left, top, right, bottom = tile
-        boxes, scores = detector(picture[top:bottom, left:right])
+        boxes, scores = detector(picture[top:bottom, left:right], window)
         boxes = boxes + np.tile(tile[:2], 2)
-        margins = (boxes - tile) * (1, 1, -1, -1) * detector.window.zoom(right - left, bottom - top)
+        margins = (boxes - tile) * (1, 1, -1, -1) * window.zoom(right - left, bottom - top)
         is_cut = ((margins < _EDGE) & (tile != (0, 0, width, height))).any(1)
         parts.append((boxes[~is_cut], scores[~is_cut]))
     boxes, scores = (np.concatenate(own).astype(np.float32) for own in zip(*parts))
@@ -39,7 +39,7 @@ def find_people(
 
 def tiles_for(window: Window, width: int, height: int, smallest: int) -> list[np.ndarray]:
     """The corners (4,) of tiles in which people of the ``smallest`` height are seen, if needed."""
-    zoom, needed = window.zoom(width, height), _SEEN_FROM / smallest
+    zoom, needed = window.zoom(width, height), window.seen_from / smallest
     if zoom >= needed:
         return []
     sides = (int(side / needed) for side in window.facing(width, height))

@@ -11,14 +11,16 @@ from mmpops.boxes import box_iou
 from mmpops.datasets.records import corners
 from mmpops.datasets.toy import Colour, Outfit, draw_scene
 from mmpops.media.images import cut_out, read_image, rescaled
+from mmpops.two_step.cameras import Usual
 from mmpops.two_step.file_detector import FileDetector
 from mmpops.two_step.file_embedder import FileEmbedder
+from mmpops.two_step.model import describe
 from mmpops.two_step.networks import Detector, Embedder
 from mmpops.two_step.openvino_network import INPUTS
 from mmpops.vectors import unit
 
 _PORTRAIT_BOX = 0, 20, 512, 600
-_PEOPLE_FOR_A_FILE, _PEOPLE = 64, 8
+_PEOPLE_FOR_A_FILE, _PEOPLE = 64, 12
 _NEARLY_AS_GOOD = 0.85
 
 
@@ -29,6 +31,12 @@ def check_detector(detector: Detector) -> None:
 def check_embedder(embedder: Embedder) -> None:
     count = _PEOPLE_FOR_A_FILE if isinstance(embedder, FileEmbedder) else _PEOPLE
     _check(embedder, partial(_people_told_apart, embedder, count), 'does not tell people apart')
+
+
+def usual_for(embedder: Embedder) -> Usual:
+    first, second = _crops(_PEOPLE)
+    rows = describe(embedder, first + second)
+    return Usual(rows.mean(0), 2 * float(rows.var(0).sum()))
 
 
 def _check(network: Detector | Embedder, quality: Callable[[], float], failure: str) -> None:
@@ -56,7 +64,7 @@ def _people_found(detector: Detector) -> float:
     """The mean score on the people of a photograph or of a drawing, whichever is higher."""
     scores = []
     for pixels, truths in _scenes():
-        boxes, found = detector(pixels)
+        boxes, found = detector(pixels, detector.window)
         overlaps = box_iou(truths[:, None], boxes)
         scores.append(np.where(overlaps >= 0.5, found, 0).max(1, initial=0).mean())
     return float(max(scores))

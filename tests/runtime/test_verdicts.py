@@ -19,8 +19,8 @@ def judge(similarities, people=None, same_camera=False):
 
 
 def test_the_probability_by_hand():
-    logit = -4.6 + 16 * 0.65 - 4.3 * 0.1 + 4.8 * 0.2 - 13.5 * 0.2 * 0.65
-    logit += -0.2 * math.log(6) - 4.5 * 0.4 - 3 * 0.1
+    logit = -5 + 17.3 * 0.65 - 6.8 * 0.1 + 7 * 0.2 - 18.3 * 0.2 * 0.65
+    logit += -0.22 * math.log(6) - 4 * 0.4 - 2.3 * 0.1
     expected = pytest.approx(1 / (1 + math.exp(-logit)))
     assert judge([0.65, 0.4, 0.3, 0.2, 0.1, 0])(0, 0.2) == (expected, 'likely')
 
@@ -33,6 +33,10 @@ def test_more_sightings_of_the_best_person_are_no_rivals():
         'possible',
         'unlikely',
     )
+
+
+def test_someone_who_is_alone_in_her_camera_is_not_her_own_rival():
+    assert judge([0.99, 0.98, 0.97], [0, 0, 0], same_camera=True)(0, 0.3)[0] > 0.99
 
 
 def test_a_larger_gallery_needs_a_higher_similarity():

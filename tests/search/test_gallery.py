@@ -13,7 +13,11 @@ from mmpops.search.store import Picture, Store
 
 QUERY = [Probe(dict(a=np.array([1.0, 0]), b=np.array([0, 1.0])))]
 PRIORS = dict(a=(0, 0.1), b=(0.5, 0.1))
-MODEL = SimpleNamespace(embedding_width=2, spaces=lambda b, seen: calibrated(b, seen, PRIORS[b]))
+MODEL = SimpleNamespace(
+    fingerprint=lambda: SimpleNamespace(domains=PRIORS),
+    embedding_width=2,
+    spaces=lambda b, seen: calibrated(b, seen, PRIORS[b]),
+)
 
 
 def gallery_of(folder, **files):

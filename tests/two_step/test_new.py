@@ -107,7 +107,9 @@ def test_swapped_broken_and_blind_files_are_refused(files, tmp_path):
     new(tmp_path / 'model', blind, files['embedder'], unchecked=True)
 
 
-@pytest.mark.parametrize('shape', [('n', 3, 64, 32), (4, 3, 64, 32), (1, 64, 32, 3)])
+@pytest.mark.parametrize(
+    'shape', [('n', 3, 64, 32), (4, 3, 64, 32), ('n', 'c', 64, 32), (1, 64, 32, 3)]
+)
 def test_an_embedder_gets_its_convention(tmp_path, shape):
     crop, file = (
         np.full((50, 20, 3), (0, 51, 255), np.uint8),
@@ -122,7 +124,8 @@ def test_an_embedder_gets_its_convention(tmp_path, shape):
 
 
 def test_boxes_come_back_in_the_pictures_pixels(files):
-    boxes, scores = FileDetector(files['detector'])(np.zeros((960, 1280, 3), np.uint8))
+    detector = FileDetector(files['detector'])
+    boxes, scores = detector(np.zeros((960, 1280, 3), np.uint8), detector.window)
     assert (boxes.tolist(), scores.tolist()) == ([(2 * PORTRAIT).tolist()], [pytest.approx(0.9)])
 
 
@@ -141,6 +144,31 @@ def test_a_folder_of_crops_is_indexed_and_searched_as_crops(ready, crops, tmp_pa
     assert best[0]['box'][:2] == [0, 0] and best[0]['verdict'] == 'likely'
     together = PersonIndex(tmp_path / 'i').search_together([first, second])
     assert [match.to_json() for match in together] == found
+
+
+def test_an_index_of_one_person_knows_her_from_others(ready, crops, tmp_path):
+    index, own, other = (
+        PersonIndex(tmp_path / 'index', ready),
+        min(crops.iterdir()),
+        max(crops.iterdir()),
+    )
+    index.add(own)
+    (same,), (stranger,) = index.search(own), index.search(other)
+    assert same.similarity == pytest.approx(1, abs=0.01) and same.match and not stranger.match
+
+
+def test_an_index_outlives_a_pinned_domain(ready, crops, tmp_path, capsys):
+    folder = shutil.copytree(crops, tmp_path / 'plain')
+    for number, file in enumerate(sorted(folder.iterdir())):
+        file.rename(folder / f'img{number}.png')
+    assert (
+        'Took 24 of 24 pictures as crops'
+        in run(capsys, 'learn', ready, folder, '--name', 'site')[2]
+    )
+    PersonIndex(tmp_path / 'index', ready).add(folder, domain='site')
+    assert PersonIndex(tmp_path / 'index').search(folder / 'img0.png')[0].domain == 'site'
+    run(capsys, 'remove', ready, 'site')
+    assert PersonIndex(tmp_path / 'index').search(folder / 'img0.png')[0].domain == ''
 
 
 def test_evaluation_gives_the_similarities_of_a_search(ready, toy_data, tmp_path):

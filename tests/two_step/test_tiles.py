@@ -9,14 +9,14 @@ from mmpops.two_step.tiles import find_people, tiles_for
 
 
 class BlobDetector:
-    """Bright patches are people, if they are 26 pixels tall in its window."""
+    """Bright patches are people, if they are 34 pixels tall in its window."""
 
-    window, min_score = Window(320, 320), 0.2
+    window, min_score = Window(448, 448), 0.2
 
-    def __call__(self, picture):
-        zoom = self.window.zoom(*picture.shape[1::-1])
+    def __call__(self, picture, window):
+        zoom = window.zoom(*picture.shape[1::-1])
         sized = cv2.connectedComponentsWithStats(picture[..., 0].copy())[2][1:, :4].astype(float)
-        sized = sized[zoom * sized[:, 3] >= 26]
+        sized = sized[zoom * sized[:, 3] >= 34]
         return np.hstack([sized[:, :2], sized[:, :2] + sized[:, 2:]]), np.full(len(sized), 0.6)
 
 
@@ -36,11 +36,11 @@ def test_a_person_of_any_size_is_found_once_and_whole(width, height, tall, acros
     assert scores.tolist() == [0.75]  # halfway from the least score to 1
 
 
-def test_tiles_are_only_as_many_as_needed():
-    detr, yolo = Window(512, 960, turns=True), Window(640, 640)
-    assert tiles_for(detr, 1920, 1080, 64) == tiles_for(detr, 1080, 1920, 64) == []
-    assert np.array(tiles_for(yolo, 1920, 1080, 64)).tolist() == [
-        [0, 0, 1008, 1080],
-        [912, 0, 1920, 1080],
-    ]
-    assert tiles_for(yolo, 1920, 1080, 100) == []
+def test_a_window_grows_first_and_tiles_are_only_as_many_as_needed():
+    detr, yolo = Window(512, 960, True, 48), Window(640, 640)
+    assert detr.grown_for(640, 480, 0.75) == detr and yolo.grown_for(1920, 1080, 0.75) == yolo
+    grown = detr.grown_for(1080, 1920, 0.75)
+    assert grown[:2] == (810, 1519) and tiles_for(grown, 1920, 1080, 64) == []
+    tiles = np.array(tiles_for(yolo, 1920, 1080, 64))
+    assert tiles.tolist() == [[0, 0, 1014, 1080], [906, 0, 1920, 1080]]
+    assert tiles_for(yolo, 1920, 1080, 110) == []

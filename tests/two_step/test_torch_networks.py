@@ -19,6 +19,7 @@ from mmpops.boxes import box_iou
 from mmpops.compat import config_folder
 from mmpops.errors import InputError
 from mmpops.inference.networks.inner_layers import open_layers
+from mmpops.inference.safe_config import checked_config
 from mmpops.models.embedders import CropEmbedder, save_embedder
 from mmpops.runtime import Route, open_model
 from mmpops.search import PersonIndex
@@ -155,9 +156,22 @@ def test_mmdet_finds_the_same_boxes_itself(tmp_path):
     picture = np.random.default_rng(0).integers(255, size=(416, 416, 3), dtype=np.uint8)
     found = inference_detector(reference, picture).pred_instances
     assert detector.person_class == 1 and (found.labels == 1).any()
-    assert np.allclose(detector(picture)[0], found.bboxes[found.labels == 1], atol=0.01)
+    assert np.allclose(
+        detector(picture, detector.window)[0], found.bboxes[found.labels == 1], atol=0.01
+    )
     with pytest.raises(InputError, match='needs --detector-checkpoint'):
         making.open_detector(tmp_path / 'config.py')
+
+
+def test_a_saved_config_reads_nothing_from_elsewhere():
+    with pytest.raises(ValueError, match='language_model, which would be read from elsewhere'):
+        checked_config(dict(type='mmdet.ATSS', language_model=dict(name='bert-base-uncased')))
+
+
+@pytest.mark.integration
+def test_the_real_swin_of_timm_opens():
+    embedder = making.open_embedder('swin_tiny_patch4_window7_224.ms_in22k_ft_in1k')
+    assert trial._people_told_apart(embedder, 8) > 0
 
 
 @pytest.mark.integration
@@ -171,7 +185,7 @@ def test_the_real_detr_agrees_with_its_own_processor():
     (expected,) = processor.post_process_object_detection(
         detector.network(**inputs), 0.8, [(480, 640)]
     )
-    (box,), (score,) = detector(photo)
+    (box,), (score,) = detector(photo, detector.window)
     is_person = expected['labels'] == 1
     assert (
         box_iou(box, expected['boxes'][is_person].numpy()) > 0.97 and box_iou(box, PORTRAIT) > 0.8

@@ -45,13 +45,14 @@ class HubDetector:
         self.normalised = Normaliser.of(preprocessor)
         own = preprocessor.get('size')
         fixed = (own['height'], own['width']) if isinstance(own, dict) and 'height' in own else None
+        self._has_background = not any('focal' in key for key in network.config.to_dict())
+        family = DETR if self._has_background else RT_DETR
         height, width = size or fixed or _USUAL_SIZE
-        self.window = Window(height, width, turns=not fixed)
+        self.window = Window(height, width, not fixed, family.seen_from)
         self.person_class = (
             person_in(network.config.id2label or {}) if person_class is None else person_class
         )
-        self._has_background = not any('focal' in key for key in network.config.to_dict())
-        self.min_score = min_score or (DETR if self._has_background else RT_DETR).min_score
+        self.min_score = min_score or family.min_score
         for name, module in network.named_modules():
             if 'bbox' in name and not isinstance(module, torch.nn.ModuleList):
                 module.forward = _in_fp32(module.forward)
@@ -70,8 +71,8 @@ class HubDetector:
         hub_files.copy_files(self.folder, folder, *names)
 
     @torch.inference_mode()
-    def __call__(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        window, device = self.window, self.network.device
+    def __call__(self, picture: np.ndarray, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        device = self.network.device
         shown = window.fitted(picture) if window.turns else resized(picture, *window[1::-1])
         dtype = compute_dtype('auto', device)
         with torch.autocast(device.type, dtype, dtype != torch.float32):

@@ -75,14 +75,14 @@ def _of_transformers(folder: Path, blocks: Sequence[int] | None) -> Layers:
 
 def _of_timm(folder: Path, blocks: Sequence[int] | None) -> Layers:
     import timm
-    from timm.models import load_checkpoint
 
     config = hub_files.read_json(folder, hub_files.CONFIG)
     habits, name = config['pretrained_cfg'], config['architecture']
     if not timm.is_model(name) or ':' in name:
         raise ValueError(f'timm has no network {name!r}')
-    network = timm.create_model(name, num_classes=config.get('num_classes', 1000))
-    load_checkpoint(network, str(folder / hub_files.WEIGHTS))
+    classes = dict(num_classes=config.get('num_classes', 1000))
+    weights = dict(classes, file=str(folder / hub_files.WEIGHTS), custom_load=False)
+    network = timm.create_model(name, True, pretrained_cfg_overlay=weights, **classes)
     network.eval().requires_grad_(False)
     height, width = habits['input_size'][1:] if habits.get('fixed_input_size') else _MAP_SIZE
     normalised, names = (

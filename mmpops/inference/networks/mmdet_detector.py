@@ -1,4 +1,4 @@
-"""Any detector of MMDetection, from its config and its checkpoint."""
+"""A detector of MMDetection, from its config and its checkpoint."""
 
 import json
 from collections.abc import Sequence
@@ -82,8 +82,8 @@ class MMDetDetector:
         save_file({name: own.cpu().contiguous().clone() for name, own in weights}, folder / WEIGHTS)
 
     @torch.no_grad()
-    def __call__(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        shown = self.window.fitted(picture)
+    def __call__(self, picture: np.ndarray, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        shown = window.fitted(picture)
         factors = tuple(np.divide(shown.shape[1::-1], picture.shape[1::-1]))
         meta = dict(ori_shape=picture.shape[:2], img_shape=shown.shape[:2], scale_factor=factors)
         batch = dict(
