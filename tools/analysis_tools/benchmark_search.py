@@ -22,6 +22,7 @@ from mmpops.search import PersonIndex
 from mmpops.search.footage import Place, Source
 from mmpops.search.gallery import Probe
 from mmpops.search.store import Picture
+from mmpops.storage.model_files import ModelFiles
 
 PEOPLE_A_PICTURE, PICTURES_A_VIDEO, QUERIES = 5, 1000, 20
 
@@ -65,12 +66,12 @@ def command_seconds(*arguments: Any) -> str:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument('model')
-    parser.add_argument('root', type=Path, help='holds a dataset for each domain of the model')
+    parser.add_argument('root', type=Path, help='holds a dataset for each domain, or is one')
     parser.add_argument('--people', type=int, default=1_000_000)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         index, real = PersonIndex(folder, args.model), {}
-        for bank in index.model.domains:
+        for bank in index.model.domains or ['']:
             split = read_split(args.root / bank, 'test')
             images = [scene.path for scene in split.scenes[:40]]
             found = index.model.find(list(map(read_image, images)), [Route(bank)] * len(images))
@@ -92,7 +93,8 @@ def main() -> None:
         print(f'First look-up, which reads the index: {first:.2f} s')
         times = [1000 * seconds_of(partial(index.look_up, [Probe(query)])) for query in queries]
         print(f'Look-up: {statistics.median(times):.0f} ms, at most {max(times):.0f} ms')
-        print(f'Share of the float32 top 10: {recall(index, queries, cosines):.3f}')
+        if not ModelFiles(args.model).is_two_step:  # whose similarities are no plain cosines
+            print(f'Share of the float32 top 10: {recall(index, queries, cosines):.3f}')
 
 
 def recall(index: PersonIndex, queries: list[dict], cosines: dict[str, np.ndarray]) -> float:
