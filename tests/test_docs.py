@@ -1,15 +1,18 @@
 import re
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import cv2
 import pytest
 from helpers import PLUS, ROOT, pictures_of, toy_config, write_video
+from ready_networks import write_detector, write_embedder
 
 from mmpops.apis import recipe
 from mmpops.apis.training import load_config
 from mmpops.cli import build_parser, main
+from mmpops.two_step import making
 
 PAGES = [ROOT / 'README.md', *ROOT.glob('docs/*.md'), *ROOT.glob('configs/*/README.md')]
 
@@ -41,7 +44,7 @@ def desk(small_learning, plus_run, toy_data, tmp_path, monkeypatch):
     shutil.copytree(plus_run / 'model', 'work_dirs/demo/model')
     for name in ('data/car_park', 'work_dirs/demo/toy_data/park'):
         shutil.copytree(toy_data / 'park', name)
-    write_video(tmp_path / 'lobby.mp4', pictures_of(toy_data / 'night'))
+    write_video(tmp_path / 'lobby.mp4', pictures_of(toy_data / 'night') * 2)
     scene = cv2.resize(pictures_of(toy_data / 'park')[0], (720, 576))
     for folder in ('footage', 'photos'):
         (tmp_path / folder).mkdir()
@@ -55,7 +58,10 @@ def desk(small_learning, plus_run, toy_data, tmp_path, monkeypatch):
 
 @pytest.mark.integration
 @pytest.mark.parametrize('page', ['README.md', 'docs/domains.md', 'docs/evaluation.md'])
-def test_the_commands_run(desk, page):
+def test_the_commands_run(desk, page, monkeypatch):
+    if page != 'README.md':  # the default detector sees few drawn people, too few to learn from
+        files = dict(detector=write_detector('yolo.onnx'), embedder=write_embedder('reid.onnx'))
+        monkeypatch.setattr(making, 'new', partial(making.new, **files))
     for command in commands_in((ROOT / page).read_text('utf-8')):
         if command[0] == 'learn' and Path('my_model').exists() and not Path('other_model').exists():
             shutil.copytree('my_model', 'other_model')  # the manual's cp

@@ -16,7 +16,7 @@ _BLOCK = 4096  # sightings that are pooled among each other
 _SHRINKAGE, _SHRINKAGE_WITH_SHARD = 0.01, 0.05
 _SHARD_SHARE, _SHARD_SHARE_ACROSS = 0.4, 0.7
 
-Embed = Callable[[np.ndarray], np.ndarray]
+Map = Callable[[np.ndarray], np.ndarray]
 
 
 def fit_space(seen: Sightings, cameras: Cameras, domain: str, shard: Shard | None) -> Space:
@@ -46,7 +46,7 @@ def fit_space(seen: Sightings, cameras: Cameras, domain: str, shard: Shard | Non
 
 def _fitted(
     sample: Sightings, centred: np.ndarray, new_people: float, shard: Shard | None
-) -> tuple[Embed, float]:
+) -> tuple[Map, float]:
     """From centred descriptions (n, D) to unit embeddings, and the colours' share in them."""
     is_enough = len(centred) >= FEWEST_TO_FIT
     own = Metric.plain(centred.shape[1])

@@ -139,7 +139,7 @@ def test_the_command_answers_one_query_or_several(index, footage, tmp_path, caps
     )
     assert ask(tmp_path / 'crop.png', '--threshold', 1, '--matches-only') == []
     out = run(capsys, 'search', index.folder, tmp_path / 'crop.png', '--threshold', 1)[1]
-    assert 'a crop\nResults: ' in out and '| no ' in out and 'No match' not in out
+    assert 'a crop\nResults: ' in out and ' no |' in out and 'No match' not in out
 
 
 def test_an_unclear_query_says_what_it_needs(index, footage, capsys):
