@@ -163,6 +163,28 @@ def test_mmdet_finds_the_same_boxes_itself(tmp_path):
         making.open_detector(tmp_path / 'config.py')
 
 
+def test_a_config_cannot_name_a_kernel_on_the_hub(tmp_path):
+    hub_folder(tmp_path, transformers.ViTConfig(**SMALL))
+    config = json.loads((tmp_path / 'config.json').read_text())
+    (tmp_path / 'config.json').write_text(json.dumps(config | dict(_attn_implementation='a/b')))
+    with pytest.raises(InputError, match='sets _attn_implementation, which could run code'):
+        making.open_embedder(tmp_path)
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize('kind', [transformers.RTDetrConfig, transformers.DFineConfig])
+def test_detectors_with_sigmoid_scores_run_at_their_own_size(tmp_path, kind):
+    config = kind(id2label={0: 'cat', 1: 'person'}, decoder_layers=2, num_queries=20)
+    transformers.AutoModelForObjectDetection.from_config(config).save_pretrained(tmp_path)
+    settings = dict(do_normalize=False, size=dict(height=128, width=128))
+    (tmp_path / 'preprocessor_config.json').write_text(json.dumps(settings))
+    assert making.open_detector(tmp_path).settings == dict(
+        person_class=1, min_score=0.4, size=[128, 128]
+    )
+    detector = making.open_detector(tmp_path, min_score=1e-9)
+    assert detector(CROPS[0], detector.window)[0].shape == (20, 4)
+
+
 def test_a_saved_config_reads_nothing_from_elsewhere():
     with pytest.raises(ValueError, match='language_model, which would be read from elsewhere'):
         checked_config(dict(type='mmdet.ATSS', language_model=dict(name='bert-base-uncased')))

@@ -64,7 +64,7 @@ class HubDetector:
 
     @property
     def summary(self) -> str:
-        return 'up to {} x {}'.format(*self.window[:2])
+        return '{} x {}'.format(*self.window[:2])
 
     def save(self, folder: Path) -> None:
         names = hub_files.CONFIG, hub_files.WEIGHTS, hub_files.PREPROCESSOR

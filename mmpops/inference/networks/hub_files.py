@@ -14,6 +14,9 @@ from mmpops.files import Record
 from mmpops.hub import download
 
 CONFIG, WEIGHTS, PREPROCESSOR = 'config.json', 'model.safetensors', 'preprocessor_config.json'
+_NAMES_A_KERNEL = re.compile(
+    r'"(\w*_implementation\w*|quantization_config)": (?!null|"eager"|"sdpa")'
+)
 
 
 def folder_of(source: str | Path) -> Path:
@@ -35,6 +38,12 @@ def folder_of(source: str | Path) -> Path:
     return Path(config).parent
 
 
+def check_runs_no_code(folder: Path) -> None:
+    """transformers would download and run a kernel that a config names."""
+    if found := _NAMES_A_KERNEL.search(json.dumps(read_json(folder, CONFIG))):
+        raise ValueError(f'its config sets {found[1]}, which could run code from elsewhere')
+
+
 def is_timm(folder: Path) -> bool:
     return 'pretrained_cfg' in read_json(folder, CONFIG)
 
@@ -52,6 +61,7 @@ def copy_files(source: Path, target: Path, *names: str) -> None:
 
 def load(kind: type, folder: Path, **keywords: object) -> 'transformers.PreTrainedModel':
     """In fp32 and in evaluation mode, with every weight from the file."""
+    check_runs_no_code(folder)
     with quietly():
         network, report = kind.from_pretrained(  # type: ignore[attr-defined]
             folder,

@@ -74,7 +74,7 @@ class MMDetDetector:
 
     @property
     def summary(self) -> str:
-        return '{}, up to {} x {}'.format(self.config['type'], *self.window[:2])
+        return '{}, {} x {}'.format(self.config['type'], *self.window[:2])
 
     def save(self, folder: Path) -> None:
         (folder / CONFIG).write_text(json.dumps(self.config, indent=1))
