@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from mmpops.datasets.records import Split, identity_numbers
+from mmpops.datasets.records import Split, cameras_of, identity_numbers
 from mmpops.datasets.turning import read_scene
 from mmpops.inference.networks.hub_embedder import HubEmbedder
 from mmpops.media.images import cut_out
@@ -34,13 +34,14 @@ class Crops(NamedTuple):
     def of(cls, split: Split, embedder: HubEmbedder) -> 'Crops':
         """Only as sharp as the embedder takes them, which keeps them small."""
         pixels, people, cameras = [], [], []
-        for scene, numbers in zip(split.scenes, identity_numbers([split])[0]):
+        labels = identity_numbers([split])[0], cameras_of(split.scenes)
+        for scene, numbers, camera in zip(split.scenes, *labels):
             if len(known := np.flatnonzero(numbers >= 0)):
                 picture = read_scene(scene)
                 pixels += [embedder.blurred(cut_out(picture, scene.boxes[n])).copy() for n in known]
                 people += numbers[known].tolist()
-                cameras += [str(scene.camera)] * len(known)
-        return cls(pixels, np.array(people), np.unique(cameras, return_inverse=True)[1])
+                cameras += [camera] * len(known)
+        return cls(pixels, np.array(people), np.array(cameras))
 
     def take(self, rows: np.ndarray) -> 'Crops':
         return Crops([self.pixels[row] for row in rows], self.people[rows], self.cameras[rows])

@@ -8,6 +8,7 @@ import numpy as np
 
 from mmpops.adaptation.box_memory import People
 from mmpops.runtime.tracking import mutual_best, tracks_of
+from mmpops.vectors import groups_of
 
 _MAX_STEP = 1.0  # of a person between two frames, in their heights
 _MAX_GROWTH = 1.4
@@ -43,11 +44,9 @@ def link(people: People, cameras: Sequence[object]) -> np.ndarray:
 
 def join(tracks: np.ndarray, clusters: np.ndarray, scenes: np.ndarray) -> np.ndarray:
     """Identities (N,): the tracks that lie mostly in one cluster, unless they share a frame."""
-    order = np.argsort(tracks, kind='stable')
-    members = np.split(order, np.flatnonzero(np.diff(tracks[order])) + 1)
     identities = np.empty_like(tracks)
     groups: dict[int, list[tuple[int, set[int]]]] = defaultdict(list)
-    for track in sorted(members, key=len, reverse=True):
+    for track in sorted(groups_of(tracks), key=len, reverse=True):
         labels, votes = np.unique(clusters[track], return_counts=True)
         frames, candidates = set(scenes[track].tolist()), groups[labels[votes.argmax()]]
         group = next((group for group in candidates if frames.isdisjoint(group[1])), None)

@@ -14,6 +14,7 @@ from mmpops.datasets.records import Split, identity_numbers
 from mmpops.datasets.turning import read_scene
 from mmpops.media.images import cut_out
 from mmpops.progress_bar import with_progress
+from mmpops.vectors import groups_of
 
 
 def stretched(crop: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -66,8 +67,7 @@ class IdentitySampler(StepSampler):
     def __init__(
         self, identities: np.ndarray, shots: int, batch_size: int, seed: int, first_step: int = 0
     ) -> None:
-        order = np.argsort(identities, kind='stable')
-        self.members = np.split(order, np.flatnonzero(np.diff(identities[order])) + 1)
+        self.members = groups_of(identities)
         self.shapes = [(max(1, round(len(own) / shots)), shots) for own in self.members]
         super().__init__(shots * sum(rows for rows, _ in self.shapes), batch_size, seed, first_step)
 

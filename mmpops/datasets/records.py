@@ -153,6 +153,11 @@ class Split:
         return query
 
 
+def cameras_of(scenes: Sequence[Scene]) -> np.ndarray:
+    """Each scene's camera (n,), numbered from 0. Scenes that state none share one."""
+    return np.unique([str(scene.camera) for scene in scenes], return_inverse=True)[1]
+
+
 def identity_numbers(splits: Sequence[Split]) -> list[list[np.ndarray]]:
     """For each split and scene, its people's identities (n,) from 0, and -1 where unlabelled.
 

@@ -7,12 +7,13 @@ from pathlib import Path
 from mmengine import dist
 
 from mmpops.datasets.records import Split
+from mmpops.engine.progress import write_report
 from mmpops.engine.settings import TestSettings
 from mmpops.engine.stages import Stage
 from mmpops.engine.testing import Tester
 from mmpops.evaluation import score
-from mmpops.evaluation.report import Scores, summarize, to_markdown
-from mmpops.files import Record, write_bytes, write_json
+from mmpops.evaluation.report import Scores, summarize
+from mmpops.files import Record
 from mmpops.models import ContinualDetector
 from mmpops.visualization.visualizer import PersonSearchVisualizer
 
@@ -66,8 +67,7 @@ class Assessment:
         weights = {name: split.gallery_size for _, name, split in _test_sets(stages)}
         report = dict(summarize(final, when_learned, weights), history=history)
         if dist.is_main_process():
-            write_json(self.work_dir / 'results.json', report)
-            write_bytes(self.work_dir / 'results.md', f'{to_markdown(report)}\n'.encode())
+            write_report(self.work_dir, report)
         return report
 
     def _scale_of(self, stage: Stage) -> Sequence[int] | None:

@@ -12,6 +12,7 @@ from mmengine.runner import Runner
 from mmpops.engine.loop import StageTimerHook, diverged
 from mmpops.engine.stages import Stage
 from mmpops.errors import InputError
+from mmpops.evaluation.report import to_markdown
 from mmpops.files import Record
 from mmpops.inference.processes import join_processes
 from mmpops.visualization.visualizer import PersonSearchVisualizer
@@ -62,6 +63,9 @@ class BaseRunner(Runner):
                 f'{self.work_dir} holds an earlier run: add --resume to continue it, '
                 '--overwrite to replace it, or choose another --work-dir'
             )
+
+    def log_report(self, report: Record) -> None:
+        self.logger.info(f'Results, also in {self.work_dir}/results.md:\n{to_markdown(report)}')
 
     def start_schedule(self, model: torch.nn.Module, stage: Stage, first_step: int) -> None:
         """Build the schedulers of ``optim_wrapper``, and wind them on to that step."""

@@ -15,12 +15,12 @@ from mmpops.engine.base_runner import BaseRunner, fuse_if_possible
 from mmpops.engine.embedder_stage import EmbedderStage, plan_embedder
 from mmpops.engine.embedder_testing import results_on_true_boxes
 from mmpops.engine.loop import StageLoop
-from mmpops.engine.progress import Progress, report_files
+from mmpops.engine.progress import Progress, report_files, write_report
 from mmpops.engine.stages import fingerprint
 from mmpops.errors import InputError, blame
 from mmpops.evaluation import score
-from mmpops.evaluation.report import summarize, to_markdown
-from mmpops.files import Record, locked, write_bytes, write_json
+from mmpops.evaluation.report import summarize
+from mmpops.files import Record, locked
 from mmpops.inference.processes import TorchPeers
 from mmpops.inference.safe_config import portable
 from mmpops.models.embedders import CropEmbedder, IdentityLearner, load_embedder, save_embedder
@@ -134,7 +134,6 @@ class EmbedderRunner(BaseRunner):
             if show_dir:
                 self.visualizer.save_rankings(split, results, Path(show_dir, name))
         report = summarize(scores, {}, sizes)
-        write_json(Path(self.work_dir, 'results.json'), report)
-        write_bytes(Path(self.work_dir, 'results.md'), f'{to_markdown(report)}\n'.encode())
-        self.logger.info(f'Results, also in {self.work_dir}/results.md:\n{to_markdown(report)}')
+        write_report(Path(self.work_dir), report)
+        self.log_report(report)
         return report

@@ -9,6 +9,7 @@ import torch
 from mmengine.dist import is_main_process, master_only
 
 from mmpops.errors import InputError, blame
+from mmpops.evaluation.report import to_markdown
 from mmpops.files import Record, write_bytes, write_json
 from mmpops.ownership import check_replaceable, delete_own
 from mmpops.storage.model_files import ModelFiles
@@ -20,6 +21,11 @@ def report_files(work_dir: Path, test_sets: Sequence[str]) -> list[tuple[Path, s
     """What testing writes, and the kind of each file."""
     tables = [(work_dir / 'results.md', 'table'), (work_dir / 'results.json', 'report')]
     return tables + [(work_dir / 'results' / f'{name}.npz', 'results') for name in test_sets]
+
+
+def write_report(work_dir: Path, report: Record) -> None:
+    write_json(work_dir / 'results.json', report)
+    write_bytes(work_dir / 'results.md', f'{to_markdown(report)}\n'.encode())
 
 
 class Progress:

@@ -17,7 +17,6 @@ from mmpops.engine.settings import RunSettings, TestSettings, validated
 from mmpops.engine.stage_runner import StageRunner
 from mmpops.engine.stages import Stage, fingerprint, plan_stages
 from mmpops.errors import InputError, collect, raise_problems
-from mmpops.evaluation.report import to_markdown
 from mmpops.files import Record, locked
 from mmpops.inference.processes import TorchPeers
 from mmpops.inference.safe_config import portable
@@ -154,7 +153,7 @@ class ContinualRunner(StageRunner):
 
     def _report(self, stages: list[Stage], history: dict) -> Record:
         report = self.assessment.report(stages, history)
-        self.logger.info(f'Results, also in {self.work_dir}/results.md:\n{to_markdown(report)}')
+        self.log_report(report)
         if self.testing.show_dir:
             self.logger.info(f'The rankings are drawn in {self.testing.show_dir}')
         return report

@@ -11,12 +11,12 @@ from mmpops.datasets.check import find_problems, problems_for_training
 from mmpops.datasets.footage import MAX_FRAMES, sample_footage
 from mmpops.datasets.readers import read_training_data
 from mmpops.engine.base_runner import BaseRunner
-from mmpops.engine.progress import report_files
+from mmpops.engine.progress import report_files, write_report
 from mmpops.errors import InputError, blame, raise_problems
 from mmpops.evaluation import score
-from mmpops.evaluation.report import Scores, summarize, to_markdown
+from mmpops.evaluation.report import Scores, summarize
 from mmpops.evaluation.running import find_in, given_in, results_of
-from mmpops.files import Record, check_domain_name, locked, write_bytes, write_json
+from mmpops.files import Record, check_domain_name, locked
 from mmpops.inference.searcher import TwoStepSearcher
 from mmpops.ownership import check_replaceable
 from mmpops.registry import MODELS, RUNNERS
@@ -105,7 +105,6 @@ class TwoStepRunner(BaseRunner):
             scores[name] = score(split, results)
             scores[name]['routing_accuracy'] = float((results.domains == name).mean())
         report = summarize(scores, {}, {name: own.gallery_size for name, own in tests.items()})
-        write_json(Path(self.work_dir, 'results.json'), report)
-        write_bytes(Path(self.work_dir, 'results.md'), f'{to_markdown(report)}\n'.encode())
-        self.logger.info(f'Results, also in {self.work_dir}/results.md:\n{to_markdown(report)}')
+        write_report(Path(self.work_dir), report)
+        self.log_report(report)
         return report

@@ -7,12 +7,12 @@ from functools import cache
 
 import numpy as np
 
-from mmpops.datasets.records import Scene, Split
+from mmpops.datasets.records import Scene, Split, cameras_of
 from mmpops.datasets.splitting import evenly
 from mmpops.datasets.turning import read_scene
 from mmpops.evaluation.results import Results
 from mmpops.runtime.driver import BATCH_SIZE, run_over
-from mmpops.runtime.model import Found, Route, Routes, SearchModel, find_in_crops
+from mmpops.runtime.model import Found, Route, Routes, SearchModel, find_in_crops, routes_for
 from mmpops.runtime.spaces import Sightings, Space
 
 SCENES_A_CAMERA = 32
@@ -37,8 +37,7 @@ def find_in(
         own = [pins[number] for number in numbers]
         if known is None:
             return model.find(pictures, own, [boxes[number] for number in numbers])
-        routed = iter(model.route([pixels for pixels, pin in zip(pictures, own) if not pin]))
-        keys = [(number, pin or next(routed)) for number, pin in zip(numbers, own)]
+        keys = list(zip(numbers, routes_for(model, pictures, own)))
         new = {key: pixels for key, pixels in zip(keys, pictures) if key not in known}
         found = model.find(list(new.values()), [r for _, r in new], [boxes[n] for n, _ in new])
         known.update(zip(new, found))
@@ -82,11 +81,11 @@ def embed_in(
 
 
 def sightings_in(scenes: Sequence[Scene], found: Sequence[Found]) -> Sightings:
-    """Everyone who was found. Scenes that state no camera share one."""
+    """Everyone who was found."""
     pictures = np.repeat(np.arange(len(found)), [len(own.boxes) for own in found])
     times = np.array([scene.time for scene in scenes], float)
     embeddings = np.concatenate([own.embeddings for own in found])
-    return Sightings(embeddings, pictures, _cameras_of(scenes)[pictures], times[pictures])
+    return Sightings(embeddings, pictures, cameras_of(scenes)[pictures], times[pictures])
 
 
 def results_of(
@@ -96,7 +95,7 @@ def results_of(
     results = Results.collect(split, found)
     if not results.query_embeddings.size:
         return results
-    seen, cameras = sightings_in(split.scenes, found), _cameras_of(split.scenes)
+    seen, cameras = sightings_in(split.scenes, found), cameras_of(split.scenes)
     homes = np.array([query.scene for query in split.queries])
     spaces: list[Space] = []
     placed, image_bank = [], np.zeros(len(found), int)
@@ -147,10 +146,6 @@ def routes_by_camera(model: SearchModel, scenes: Sequence[Scene]) -> list[Route]
         for camera, own in cameras.items()
     }
     return [chosen[scene.camera] for scene in scenes]
-
-
-def _cameras_of(scenes: Sequence[Scene]) -> np.ndarray:
-    return np.unique([str(scene.camera) for scene in scenes], return_inverse=True)[1]
 
 
 def _query_boxes(split: Split) -> list[np.ndarray]:

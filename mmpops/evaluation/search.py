@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmpops.boxes import box_iou, pairs_in_scenes
-from mmpops.datasets.records import Split
+from mmpops.datasets.records import Split, cameras_of
 from mmpops.errors import InputError
 from mmpops.evaluation.context import with_context
 from mmpops.evaluation.precision import precision_sum
@@ -98,7 +98,7 @@ def camera_numbers(split: Split) -> np.ndarray:
     for scene in split.scenes:
         if scene.camera is None:
             raise InputError(f'{split.source}: {scene.name} has no camera to search across')
-    return np.unique([str(scene.camera) for scene in split.scenes], return_inverse=True)[1]
+    return cameras_of(split.scenes)
 
 
 def _similarities(results: Results) -> Iterator[np.ndarray]:

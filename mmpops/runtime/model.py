@@ -107,13 +107,18 @@ class SearchModel(Protocol):
         """(n, C), to compare with people whom the model saw at about that height in pixels."""
 
 
+def routes_for(model: SearchModel, pictures: Sequence[np.ndarray], routes: Routes) -> list[Route]:
+    """The given routes, and the model's choice for each picture that has none."""
+    pins = routes or [None] * len(pictures)
+    routed = iter(model.route([pixels for pixels, pin in zip(pictures, pins) if not pin]))
+    return [pin or next(routed) for pin in pins]
+
+
 def find_in_crops(
     model: SearchModel, crops: Sequence[np.ndarray], routes: Routes = None
 ) -> list[Found]:
     """Each picture as one person who fills it."""
-    pins, found = routes or [None] * len(crops), {}
-    routed = iter(model.route([crop for crop, pin in zip(crops, pins) if not pin]))
-    chosen = [pin or next(routed) for pin in pins]
+    chosen, found = routes_for(model, crops, routes), {}
     for route in dict.fromkeys(chosen):
         numbers = [number for number, own in enumerate(chosen) if own == route]
         rows = model.embed_crops([crops[n] for n in numbers], route.domain, USUAL_HEIGHT)

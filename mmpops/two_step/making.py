@@ -45,10 +45,8 @@ def assemble(
         raise InputError(f'--smallest must be at least 16 pixels, not {smallest}')
     by_role: dict[str, Record] = dict(detector={}, embedder={})
     for key, value in settings.items():
-        role, _, name = (
-            key.partition('_') if key.startswith(tuple(by_role)) else ('detector', '', key)
-        )
-        by_role.get(role, by_role['detector'])[name] = value
+        role = 'embedder' if key.startswith('embedder_') else 'detector'
+        by_role[role][key.removeprefix(f'{role}_')] = value
     finder = open_detector(detector, **by_role['detector'])
     with blame(detector):
         finder(np.zeros((48, 64, 3), np.uint8), finder.window)

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat
 
 import numpy as np
 
 from mmpops.errors import InputError
 from mmpops.media.images import cut_out
 from mmpops.runtime.driver import batches
-from mmpops.runtime.model import Found, Route, Routes
+from mmpops.runtime.model import Found, Route, Routes, routes_for
 from mmpops.runtime.peers import Peers
 from mmpops.runtime.spaces import UNFITTED, Sightings, Space, calibrated
 from mmpops.storage.model_files import UNPINNED, Fingerprint
@@ -100,8 +99,7 @@ class TwoStepModel:
     def embed(
         self, pictures: Sequence[np.ndarray], boxes: Sequence[np.ndarray], routes: Routes = None
     ) -> list[Found]:
-        chosen = [pin or own for pin, own in zip(routes or repeat(None), self.route(pictures))]
-        rows = {}
+        chosen, rows = routes_for(self, pictures, routes), {}
         for route in dict.fromkeys(chosen):
             members = (pair for *pair, own in zip(pictures, boxes, chosen) if own == route)
             crops = [cut_out(pixels, box) for pixels, own in members for box in own]
